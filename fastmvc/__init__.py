@@ -1,0 +1,1 @@
+"""Fast multi-view clustering."""
