@@ -1,0 +1,86 @@
+"""Matching the rows of several views by sample ID."""
+
+from collections import Counter
+
+import numpy as np
+
+
+def as_ids(ids: object) -> np.ndarray:
+    """IDs as a flat array of integers or of text, the two kinds that a model file can hold."""
+    values = np.asarray(ids)
+    if values.ndim != 1:
+        raise ValueError(f"sample IDs must be one-dimensional, not of shape {values.shape}")
+    if values.dtype.kind == "O" and all(isinstance(value, int | np.integer) for value in values):
+        return values.astype(np.int64)
+    if values.dtype.kind in "iuU":
+        return values.copy()
+    if values.dtype.kind == "f" and np.all(values % 1 == 0):
+        return values.astype(np.int64)
+    return np.array([str(value) for value in values.tolist()])
+
+
+def check_unique(name: str, ids: np.ndarray) -> None:
+    if len(set(ids.tolist())) < len(ids):
+        repeated, count = Counter(ids.tolist()).most_common(1)[0]
+        raise ValueError(f"view {name!r} has duplicate sample IDs: {repeated!r} is in {count} rows")
+
+
+def extend(known: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`known` followed by the IDs that it lacks, and where each of `ids` stands in the result."""
+    if (known.dtype.kind == "U") != (ids.dtype.kind == "U"):
+        known, ids = known.astype(str), ids.astype(str)
+    if np.array_equal(known, ids):
+        return known, np.arange(len(ids))
+    place = {value: row for row, value in enumerate(known.tolist())}
+    rows = np.array([place.get(value, -1) for value in ids.tolist()], np.int64)
+    new = rows < 0
+    rows[new] = len(known) + np.arange(new.sum())
+    return np.concatenate([known, ids[new]]), rows
+
+
+def unite(
+    ids_by_view: dict[str, np.ndarray | None], lengths: dict[str, int]
+) -> tuple[np.ndarray | None, dict[str, np.ndarray | None]]:
+    """The union of the views' IDs in first-seen order, and each view's rows within it.
+
+    The union is None when no view has IDs. A view's entry is None when it is the union already.
+    """
+    named = {name: ids for name, ids in ids_by_view.items() if ids is not None}
+    rows: dict[str, np.ndarray | None] = dict.fromkeys(ids_by_view)
+    union = None
+    placed = {}
+    for name, ids in named.items():
+        check_unique(name, ids)
+        union, placed[name] = extend(ids if union is None else union, ids)
+    if union is not None:
+        views_per_sample = np.bincount(np.concatenate(list(placed.values())))
+        for name, positions in placed.items():
+            if len(placed) > 1 and not (views_per_sample[positions] > 1).any():
+                other = next(key for key in named if key != name)
+                raise no_overlap(name, named[name], f"view {other!r}", named[other])
+            if not np.array_equal(positions, np.arange(len(union))):
+                rows[name] = positions
+
+    first = next(iter(named or lengths))
+    for name in lengths:
+        if name in named:
+            continue
+        for other, moved in rows.items():
+            if moved is not None:
+                raise ValueError(
+                    f"view {name!r} has no sample IDs, and the IDs of view {other!r} differ from "
+                    "another view's in order or number: give IDs to every view"
+                )
+        if lengths[name] != lengths[first]:
+            raise ValueError(
+                f"view {name!r} has {lengths[name]} rows but view {first!r} has {lengths[first]}; "
+                "without sample IDs all views need the same number of samples"
+            )
+    return union, rows
+
+
+def no_overlap(name: str, ids: np.ndarray, other: str, other_ids: np.ndarray) -> ValueError:
+    return ValueError(
+        f"the sample IDs of view {name!r} (such as {ids[0].item()!r}) have no overlap with "
+        f"those of {other} (such as {other_ids[0].item()!r})"
+    )
