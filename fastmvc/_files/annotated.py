@@ -8,7 +8,7 @@ import numpy as np
 
 from fastmvc._files import names
 from fastmvc._files.found import Found, Labels, Matrix, flag, listing
-from fastmvc._files.labels import are_whole
+from fastmvc._files.labels import are_row_numbers, are_whole
 from fastmvc._optional import require
 
 # A dense matrix above this size stays on disk.
@@ -72,7 +72,7 @@ def _main_matrix(modality: Any) -> Any:
 def _ids(holder: Any) -> np.ndarray | None:
     ids = np.asarray(holder.obs_names, str)
     # AnnData numbers the rows when it is given no names.
-    return None if np.array_equal(ids, np.arange(len(ids)).astype(str)) else ids
+    return None if not len(ids) or (ids[0] == "0" and are_row_numbers(ids)) else ids
 
 
 def _add_labels(holder: Any, path: Path, found: Found) -> None:

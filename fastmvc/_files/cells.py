@@ -7,6 +7,7 @@ MISSING = ("", "NA", "na", "N/A", "n/a", "NaN", "nan", "NAN", "NULL", "null", "#
 # Enough cells to judge a row by, however wide the table.
 SAMPLED = 30
 
+_TYPOGRAPHIC = str.maketrans("−－．，’", "--.,'")
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([,'\s]\d{3})+(\.\d*)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([.'\s]\d{3})+(,\d*)?"),
@@ -15,7 +16,8 @@ _GROUPED = {
 
 def to_number(cell: str, decimal: str | None) -> float | None:
     """The number in `cell`, or None. Thousands may be grouped once the decimal mark is known."""
-    cell = cell.replace("−", "-")
+    if not cell.isascii():
+        cell = cell.translate(_TYPOGRAPHIC)
     if decimal and _GROUPED[decimal].fullmatch(cell):
         cell = re.sub(rf"[^-\d{decimal}]", "", cell)
     if "_" in cell or (decimal == "," and "." in cell):

@@ -27,7 +27,10 @@ class Table:
         self.left = list(range(frame.width))
 
     def text(self, place: int) -> Any:
-        return self.columns[place].cast(self.polars.String).fill_null("").str.strip_chars()
+        text = self.columns[place].cast(self.polars.String).fill_null("").str.strip_chars()
+        # macOS stores an accent as a separate character, which would not match the same ID.
+        is_ascii = text.str.len_bytes().sum() == text.str.len_chars().sum()
+        return text if is_ascii else text.str.normalize("NFC")
 
     def numbers(self, place: int) -> Any:
         """The column as numbers, or None if it holds words."""
@@ -57,7 +60,7 @@ class Table:
     def is_empty(self, place: int) -> bool:
         column = self.columns[place]
         if column.dtype == self.polars.String:
-            return not (self.text(place) != "").any()
+            return not (column.head(1).item() or "").strip() and not (self.text(place) != "").any()
         return bool(column.null_count() == len(column))
 
     def names(self, place: int) -> np.ndarray:
@@ -65,7 +68,10 @@ class Table:
         if column.dtype.is_float() and self.is_discrete(place):
             self.columns[place] = column.cast(self.polars.Int64, strict=False)
         text = self.text(place)
-        return text.to_numpy().astype(f"U{max(text.str.len_chars().max(), 1)}")
+        # NumPy's text is padded UTF-32; this spares a Python string for every row.
+        width = max(text.str.len_chars().max(), 1)
+        joined = text.str.pad_end(width, "\0").str.join().item()
+        return np.array([joined]).view(f"U{width}")
 
     def values(self, place: int) -> np.ndarray:
         column = self.columns[place]
@@ -80,27 +86,24 @@ def add_table(
     blank: np.ndarray,
     decimal: str | None = None,
     embeddings: dict[str, np.ndarray] | None = None,
-    samples_in: str | None = None,
 ) -> None:
     """Record the IDs, the labels and the view of a table, or its `embeddings` as the views."""
     table = Table(frame, header, decimal)
     options, stem = found.options, names.split_suffix(path)[0]
-    edges = {0, len(table.left) - 1}
-    # A trailing separator leaves a nameless column with nothing in it.
-    table.left = [
-        place
-        for place in table.left
-        if (table.titles[place] if header else place not in edges) or not table.is_empty(place)
-    ]
+    # A trailing separator leaves a nameless column with nothing in it; an empty feature stays.
+    spare = [p for p in table.left if names.is_id(header[p])] if header else [0, frame.width - 1]
+    table.left = [p for p in table.left if p not in spare or not table.is_empty(p)]
     chosen_label = options.column("label_column", table.titles)
-    id_place = _take_ids(table, chosen_label, path, found)
+    for_labels = options.labels_only or names.says_labels(stem)
+    id_place = _take_ids(table, chosen_label, for_labels, path, found)
     ids = None if id_place is None else table.names(id_place)
     corner = table.titles[id_place] if header and id_place is not None else ""
     if ids is not None and not table.left and not embeddings:
         found.id_lists[path] = ids[~blank]
         return
 
-    for place in _take_labels(table, chosen_label, stem, found, bool(embeddings)):
+    label_places = _take_labels(table, chosen_label, stem, found, bool(embeddings))
+    for place in label_places:
         title = table.titles[place] if header and not table.titles[place].isdecimal() else stem
         rank = names.label_rank(title)
         if rank == 2 and names.is_label(stem):
@@ -108,7 +111,6 @@ def add_table(
         if place == chosen_label or options.is_label_choice(title):
             rank = -1
         found.labels.append(Labels(title, path, table.values(place), ids, rank, blank))
-        samples_in = "rows"
 
     if selected := options.selected(table.titles):
         table.left = [place for place in table.left if place in selected]
@@ -120,16 +122,24 @@ def add_table(
     if not table.left:
         return
     data = _features(table)
-    if (names.says_labels(stem) or options.labels_only) and (hot := from_one_hot(data)) is not None:
-        found.labels.append(Labels(stem, path, hot, ids, 0, blank))
-        return
     titles = np.array([table.titles[place] for place in table.left]) if header else None
-    found.matrices.append(
-        Matrix(stem, path, data, ids, titles, samples_in, None, True, corner, blank)
-    )
+    if options.label_column != "none" and (for_labels or names.is_label(stem)):
+        if sets := _label_sets(data, titles, stem, for_labels):
+            whole_rows = (ids, 1, blank) if len(data) > 1 else (None, 1, None)
+            found.labels += [
+                Labels(name, path, values, *whole_rows) for name, values in sets.items()
+            ]
+            return
+        found.note(path, "read as a view, since it does not hold one class for each sample")
+    matrix = Matrix(stem, path, data, ids, titles, None, None, True, corner, blank)
+    matrix.samples_in = "rows" if label_places else None
+    matrix.rows_are_distinct = id_place is not None and table.is_distinct(id_place)
+    found.matrices.append(matrix)
 
 
-def _take_ids(table: Table, chosen_label: int | None, path: Path, found: Found) -> int | None:
+def _take_ids(
+    table: Table, chosen_label: int | None, for_labels: bool, path: Path, found: Found
+) -> int | None:
     """Remove every column that names the rows, and return the best of them."""
     if found.options.id_column == "none":
         return None
@@ -137,7 +147,7 @@ def _take_ids(table: Table, chosen_label: int | None, path: Path, found: Found) 
     places = [
         place
         for place in table.left
-        if place == chosen or (place != chosen_label and _names_rows(table, place))
+        if place == chosen or (place != chosen_label and _names_rows(table, place, for_labels))
     ]
     if not places:
         return None
@@ -155,17 +165,26 @@ def _take_ids(table: Table, chosen_label: int | None, path: Path, found: Found) 
     return places[0]
 
 
-def _names_rows(table: Table, place: int) -> bool:
+def _names_rows(table: Table, place: int, for_labels: bool) -> bool:
     title, is_first = table.titles[place], place == table.left[0]
     if names.says_id(title):
         return True
+    # Numbers under a plural, such as "cases", are counts.
+    if names.is_id(title) and title[-1:] in ("s", "S") and table.numbers(place) is not None:
+        return False
     if names.is_id(title) and (title or is_first):
         alone = len(table.left) == 1 and not title
         return table.is_discrete(place) and ((is_first and not alone) or table.is_distinct(place))
     if not is_first or names.is_label(title):
         return False
     if table.numbers(place) is None:
-        return len(table.left) > 1 or table.is_distinct(place)
+        # A few repeats are duplicate IDs, to be reported as such; many make a category.
+        column = table.columns[place]
+        return table.is_distinct(place) or (
+            len(table.left) > 1 and 2 * column.n_unique() > len(column)
+        )
+    if for_labels and len(table.left) > 1 and len(table.columns[place]) > 2:
+        return table.is_distinct(place) and table.is_discrete(place)
     return bool(table.text(place).head(100).str.contains(r"^0\d+$").any())
 
 
@@ -197,11 +216,32 @@ def _take_labels(
             single = bool(rest) and not words and are_codes(table.numbers(left[0]).to_numpy())
         # A file of labels is no view, whatever else it holds.
         described = (told or names.says_labels(stem)) and (words or places)
-        if words == rest or single or described or (told and len(left) == 2):
+        if words == rest or single or described:
             places += words or ([] if places else rest[-1:])
             rest = []
     table.left = rest
     return places
+
+
+def _label_sets(
+    data: np.ndarray, titles: np.ndarray | None, stem: str, certain: bool
+) -> dict[str, np.ndarray]:
+    """The labels in a table of several numeric columns: one row, one-hot, or a few sets."""
+    if not are_whole(data):
+        return {}
+    if len(data) == 1:
+        return {stem: data[0]}
+    if (codes := from_one_hot(data)) is not None:
+        return {stem: codes}
+    if not certain:
+        return {}
+    return dict(
+        zip(
+            default_header(data.shape[1]) if titles is None else titles.tolist(),
+            data.T,
+            strict=True,
+        )
+    )
 
 
 def _features(table: Table) -> np.ndarray:

@@ -101,15 +101,17 @@ def read_views(
     read_paths([Path(path) for path in paths], found)
     found.options.check_used()
     if not found.matrices:
-        held = "only labels or IDs" if found.labels or found.id_lists else "nothing numeric"
+        advice = f"If whole numbers are a feature, pass {flag('label_column', 'none')}."
         raise ValueError(
-            f"{', '.join(map(str, paths))}: found no view, {held}; "
-            f"if a column of whole numbers is a feature, pass {flag('label_column', 'none')}"
+            f"{', '.join(map(str, paths))}: found no numeric matrix, only labels or IDs. "
+            + " ".join([*found.notes, advice])
         )
     doubts.settle_blank_rows(found, n_samples)
+    doubts.settle_mask_files(found)
     doubts.settle_edge_columns(found)
     orient(found, n_samples, None if known_ids is None else np.asarray(known_ids).astype(str))
     doubts.settle_label_rows(found)
+    doubts.settle_label_vectors(found)
     return _assemble(found)
 
 
@@ -133,7 +135,7 @@ def read_labels(
     found.labels += [Labels(file.name, file, values) for file, values in found.id_lists.items()]
     values = labels.choose(found, ids, n_samples, moved=False)
     if values is None:
-        raise ValueError(f"{path}: found no labels; name their column `label`")
+        raise ValueError(f"{path}: found no labels; give their column the title 'label'")
     return values
 
 
@@ -145,7 +147,14 @@ def _assemble(found: Found) -> Dataset:
         if not any(own is found.id_lists[path] for own in ids.values()):
             found.note(path, "left out, as it is only a list of names")
     _check_row_numbers(ids)
-    union, places = unite(ids, lengths)
+    first = found.matrices[0]
+    union, places = first.row_names, dict.fromkeys(ids)
+    # Matching IDs costs a third of the parsing, and files most often have the same ones in order.
+    in_step = union is not None and all(
+        own is not None and np.array_equal(union, own) for own in ids.values()
+    )
+    if not (in_step and first.rows_are_distinct):
+        union, places = unite(ids, lengths)
     n_samples = next(iter(lengths.values())) if union is None else len(union)
 
     dataset = Dataset({}, sample_ids=union, files=found.files)
@@ -219,9 +228,7 @@ def _check_row_numbers(ids: dict[str, np.ndarray | None]) -> None:
     bases = {
         str(own[0]): (name, len(own))
         for name, own in ids.items()
-        if own is not None
-        and own[0] in ("0", "1")
-        and np.array_equal(own, (np.arange(len(own)) + int(own[0])).astype(str))
+        if own is not None and labels.are_row_numbers(own)
     }
     if len(bases) > 1 and bases["0"][1] == bases["1"][1]:
         raise ValueError(

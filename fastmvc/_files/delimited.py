@@ -64,7 +64,7 @@ def _read_regular(path: Path, layout: Layout, schema: dict) -> tuple[Any, np.nda
     lines = lines.fill_null("")
     if len(lines) != len(frame) or (layout.decimal == "," and lines.str.contains(r"\d\.\d").any()):
         return None
-    kept = (lines != "") | (len(schema) == 1)
+    kept = (lines.str.strip_chars(" ") != "") | (len(schema) == 1)
     separators = lines.filter(open_ended & kept).str.count_matches(layout.separator, literal=True)
     if (separators < len(schema) - 1).any():
         return None

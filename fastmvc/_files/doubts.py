@@ -1,10 +1,12 @@
 """What one table cannot tell alone: nameless IDs and labels, and the meaning of a blank row."""
 
 import numpy as np
+import scipy.sparse
 
 from fastmvc._files import names
 from fastmvc._files.found import Found, Labels, Matrix, flag
 from fastmvc._files.labels import are_codes, are_whole
+from fastmvc._files.masks import apply_masks, is_mask_shaped
 
 # Fewer rows than this are distinct, or in order, by chance.
 _ENOUGH = 10
@@ -151,3 +153,26 @@ def settle_label_rows(found: Found) -> None:
                 found.labels.append(Labels(name, table.path, values, table.column_names))
                 table.data = np.delete(table.data, place, axis=0)
                 table.row_names = np.delete(table.row_names, place)
+
+
+def settle_label_vectors(found: Found) -> None:
+    """Beside other views, an array of one row or column of codes is labels."""
+    for matrix in list(found.matrices):
+        vector = not matrix.is_table and matrix.data.shape[matrix.samples_in == "rows"] == 1
+        named = names.is_view(matrix.name.partition(".")[0]) or found.options.variables
+        if not vector or named or len(found.matrices) == 1 or scipy.sparse.issparse(matrix.data):
+            continue
+        if found.options.label_column != "none" and are_codes(values := np.ravel(matrix.data[...])):
+            found.matrices.remove(matrix)
+            found.labels.append(Labels(matrix.name, matrix.path, values, rank=2))
+
+
+def settle_mask_files(found: Found) -> None:
+    """Take out a mask that has a file of its own."""
+    for mask in list(found.matrices):
+        views = [matrix for matrix in found.matrices if matrix is not mask]
+        if len(views) not in mask.data.shape:  # Labels may still be among the matrices.
+            views = [view for view in views if 1 not in view.data.shape]
+        if names.is_mask(mask.name) and is_mask_shaped(mask.data, len(views)):
+            found.matrices.remove(mask)
+            apply_masks({mask.name: (None, mask.data)}, views, mask.path, found)

@@ -1,5 +1,6 @@
 """The reading options, and what the readers find before the files are compared."""
 
+import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,9 @@ from fastmvc._views.markers import Marked
 
 def flag(option: str, value: str) -> str:
     """An option as Python and the command spell it."""
+    typed = shlex.quote(value)
     spelled = f'["{value}"]' if option == "variables" else f'"{value}"'
-    return f"{option}={spelled} (--{option.replace('_', '-')} {value})"
+    return f"{option}={spelled} (--{option.replace('_', '-')} {typed})"
 
 
 @dataclass
@@ -86,6 +88,8 @@ class Matrix:
     corner: str = ""
     # Rows of a table that hold only separators: spacing, or absent samples.
     blank: np.ndarray | None = None
+    # Whether `row_names` are already known to hold no duplicate.
+    rows_are_distinct: bool = False
     # Samples that a mask marks as absent.
     absent: np.ndarray | None = None
 

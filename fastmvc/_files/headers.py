@@ -56,7 +56,9 @@ def find_start(rows: list[Row], width: int, numeric: list[int]) -> int:
         in_reach = not data_rows or (data_rows < 4 and not candidates and not any(rows[place - 1]))
         if numeric and in_reach and has_words_over_numbers(row, numeric, width):
             candidates.append(place)
-        elif in_reach and is_named(place) and (width == 1 or names.is_id(row[0])):
+        elif (
+            in_reach and not candidates and is_named(place) and (width == 1 or names.is_id(row[0]))
+        ):
             return place
         else:
             data_rows += is_data(row)
@@ -66,9 +68,11 @@ def find_start(rows: list[Row], width: int, numeric: list[int]) -> int:
         )
     for place in places:
         row = rows[place]
-        alone = is_text(row[0]) and not any(row[1:])
+        # A sample whose cells are all empty has an ID like those below it.
+        like_an_id = len(row) == width > 1 and _outline(row[0]) == _outline(rows[places[-1]][0])
+        alone = is_text(row[0]) and not any(row[1:]) and not like_an_id
         if width == 1:
-            is_title = alone and " " in row[0] and rows[place + 1 : place + 2] == [[]]
+            is_title = alone and " " in row[0] and place + 1 not in places and place < places[-1]
         else:
             is_title = (alone and len(row) != width - 1) or (
                 len(row) < width - 1 and is_text(row[0])
@@ -81,20 +85,21 @@ def find_start(rows: list[Row], width: int, numeric: list[int]) -> int:
 def is_header(first: Row, body: list[Row], numeric: list[int]) -> bool:
     """Whether `first`, a row of full width, names the columns."""
     if not body:
-        return not any(map(is_number, first))
-    last_is_new = all(row[len(first) - 1] != first[-1] for row in body)
+        return 2 * sum(map(is_number, first)) < sum(map(is_text, first))
+    last = max(place for place, cell in enumerate(first) if cell)
+    last_is_new = all(row[last] != first[last] for row in body)
     if not numeric:
-        if any(names.is_label(cell) or names.is_id(cell) for cell in first):
+        if not first[0] or any(names.is_label(c) or (c and names.is_id(c)) for c in first):
             return last_is_new or bool(first[0] and names.is_id(first[0]))
         # In a table of labels, nothing like the header comes again below it.
         return not any(
-            _outline(cell) == _outline(title)
+            title and _outline(cell) == _outline(title)
             for row in body
             for cell, title in zip(row, first, strict=False)
         )
     if has_words_over_numbers(first, numeric, len(first)):
         return True
-    if (names.is_label(first[-1]) and last_is_new) or (first[0] and names.is_id(first[0])):
+    if (names.is_label(first[last]) and last_is_new) or (first[0] and names.is_id(first[0])):
         return True
     if not first[0] and all(first[1:]) and all(row[0] for row in body):
         return 0 not in numeric or _counts_up(first[1:]) or all(is_whole(row[0]) for row in body)

@@ -73,6 +73,9 @@ def choose(found: Found, ids: np.ndarray | None, n_samples: int, moved: bool) ->
         else:
             values = _merge(best, values, labels, _line_up(labels, found, ids, n_samples, moved))
     found.note(best.path, f"the labels are {best.name!r}")
+    spellings = {value for value in values.tolist() if isinstance(value, str)}
+    if len({value.casefold() for value in spellings}) < len(spellings):
+        found.note(best.path, "labels that differ only in letter case count as different classes")
     if others:
         found.notes.append(
             f"Other labels were left out ({listing(others)}); "
@@ -85,7 +88,7 @@ def _line_up(
     labels: Labels, found: Found, ids: np.ndarray | None, n_samples: int, moved: bool
 ) -> np.ndarray:
     values = tidy(labels.values)
-    if ids is None or labels.ids is None:
+    if ids is None or labels.ids is None or _only_numbers_rows(labels.ids, ids):
         if len(values) != n_samples:
             raise ValueError(f"{labels} has {len(values)} labels for {n_samples} samples")
         if moved:
@@ -96,6 +99,8 @@ def _line_up(
         if ids is not None or labels.ids is not None:
             found.note(labels.path, "the labels are matched to the samples by position")
         return values
+    if (labels.ids == "").any():
+        raise ValueError(f"{labels} has a label with an empty sample ID")
     distinct, counts = np.unique(labels.ids, return_counts=True)
     if counts.max() > 1:
         raise ValueError(f"{labels} has duplicate sample IDs: {str(distinct[counts.argmax()])!r}")
@@ -109,6 +114,19 @@ def _line_up(
     if not known.all():
         found.note(labels.path, f"{np.sum(~known)} sample(s) have no label here")
     return tidy(np.where(known, values.astype(object)[rows * known], np.array(None)))
+
+
+def are_row_numbers(ids: np.ndarray) -> bool:
+    """Whether `ids` count up from 0, as pandas writes them, or from 1, as R does."""
+    start = int(ids[0] == "1")
+    return ids[0] == str(start) and np.array_equal(ids, (np.arange(len(ids)) + start).astype(str))
+
+
+def _only_numbers_rows(ours: np.ndarray, theirs: np.ndarray) -> bool:
+    """Whether `ours` are row numbers, beside IDs of another kind or another first number."""
+    if len(ours) != len(theirs) or not are_row_numbers(ours):
+        return False
+    return are_row_numbers(theirs) or not np.isin(theirs, ours).any()
 
 
 def _merge(first: Labels, values: np.ndarray, second: Labels, more: np.ndarray) -> np.ndarray:

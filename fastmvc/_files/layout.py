@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import lzma
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -46,7 +47,8 @@ def open_file(path: Path, mode: str = "rb", **text_options: str) -> IO[Any]:
 
 def split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     if separator == " ":
-        lines = (line.strip() for line in lines)
+        # A comment stays in one piece.
+        lines = ("#" if line.startswith("# ") else line.strip() for line in lines)
     for row in csv.reader(lines, delimiter=separator, skipinitialspace=True):
         yield [cell.strip() for cell in row]
 
@@ -62,6 +64,9 @@ def find_layout(path: Path, found: Found) -> Layout:
 
     first = rows[start]
     body = [row for row in rows[start + 1 :] if len(row) >= width and any(row)]
+    if any(first[width:]):
+        raise ValueError(f"row {start + 1} has {len(first)} fields where the others have {width}")
+    first = first[:width]
     gap = [""] * (width - len(first))
     has_header = found.options.header
     if has_header is None:
@@ -74,7 +79,7 @@ def find_layout(path: Path, found: Found) -> Layout:
     header = None
     if has_header:
         # R leaves out the name of the column of row names; a trailing separator looks the same.
-        header = (gap + first if any(row[width - 1] for row in body) else first + gap)[:width]
+        header = gap + first if any(row[width - 1] for row in body) else first + gap
         start += 1
         if len(body) > 1 and _is_units(body[0], numeric, width):
             found.note(path, "skipped a row of units below the header")
@@ -90,7 +95,10 @@ def find_layout(path: Path, found: Found) -> Layout:
     if decimal == ",":
         found.note(path, f"separated by {_SEPARATORS.get(separator)}, with decimal commas")
     missing = next((cell for cell in cells if cell and cell in MISSING), None)
-    plain = encoding == "utf-8-sig" and f'{separator} "' not in head and "\n" in head
+    # In a single column of words, Polars cannot notice a stray line.
+    plain = (
+        text != [True] and encoding == "utf-8-sig" and f'{separator} "' not in head and "\n" in head
+    )
     return Layout(encoding, separator, decimal, missing, start, header, text, plain)
 
 
@@ -133,14 +141,18 @@ def _split_head(head: str, path: Path) -> tuple[str, list[list[str]]]:
         except csv.Error:  # A wide row, left in one piece, passes the limit on a field's size.
             continue
         if (width := _usual_width(rows)) > 1:
-            last = [row for row in rows if len(row) == width and any(row)][-5:]
-            cells = [cell for row in last for cell in row[:SAMPLED]]
-            shares[separator] = sum(not is_text(cell) for cell in cells) / len(cells)
+            full = [row for row in rows if len(row) == width and any(row)]
+            cells = [cell for row in full[len(full) // 2 :] for cell in row[:SAMPLED]]
+            numbers, words = sum(map(is_number, cells)), sum(map(is_text, cells))
+            shares[separator] = numbers / max(numbers + words, 1), len(full) / sum(map(any, rows))
     # Spaces also stand between the words of a label.
-    spaced = shares.pop(" ", 0)
-    separator = max(shares, key=lambda separator: shares[separator], default=",")
+    spaced = shares.pop(" ", (0, 0))[0]
+    separator = max(shares, key=lambda separator: sum(shares[separator]), default=",")
     if not shares and spaced > (0.5 if names.split_suffix(path)[1] in (".csv", ".tsv") else 0):
         separator = " "
+    # One column with decimal commas, which a spreadsheet does not quote.
+    if separator == "," and re.match(r'[^,"\r\n]+(\s+-?\d+(,\d+)?){2,}\s*$', head):
+        separator = ";"
     return separator, split(separator, _HEAD_LINES)
 
 

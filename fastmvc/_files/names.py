@@ -32,7 +32,8 @@ def words(name: str) -> list[str]:
 
 
 def _is(pattern: str, name: str) -> bool:
-    return re.fullmatch(pattern, "".join(words(name))) is not None
+    # A name of signs alone, such as %, is not the empty name.
+    return re.fullmatch(pattern, "".join(words(name)) or name.strip("#")) is not None
 
 
 def _has(pattern: str, name: str) -> bool:

@@ -41,9 +41,6 @@ def _overlap(ours: np.ndarray | None, others: list[np.ndarray | None]) -> float:
 
 def _by_names(found: Found, known_ids: np.ndarray | None) -> None:
     tables = [m for m in found.matrices if m.samples_in is None and m.is_table]
-    for table in tables:
-        if names.is_sample(table.corner) and table.row_names is not None:
-            table.samples_in = "rows"
     # Each table that is settled adds its IDs to the evidence for the rest.
     for decide in _by_known_ids, _by_wording, _by_known_ids, _by_agreement:
         for table in tables:
@@ -70,6 +67,10 @@ def _by_wording(table: Matrix, known: list, others: list[Matrix]) -> str | None:
         return "rows"
     if table.column_names is not None and names.are_barcodes(table.column_names):
         return "columns"
+    # Some archives title the corner after the columns, and then only those come again.
+    if names.is_sample(table.corner):
+        rows, columns = _shared(table, others)
+        return None if columns and not rows else "rows"
     # Genes can themselves be what is clustered, and then the tables share them and nothing else.
     if names.is_feature(table.corner):
         rows, columns = _shared(table, others)
@@ -92,15 +93,21 @@ def _by_agreement(table: Matrix, known: list, others: list[Matrix]) -> str | Non
     rows, columns = _shared(table, others)
     if rows and (rows > columns or table.corner):
         return "rows"
-    # A header alone, or one beside a column such as "id", names features.
-    if not columns or table.row_names is None or not names.is_unnamed(table.corner):
+    # A header with no names beside it names features.
+    if not columns or table.row_names is None:
         return None
-    if rows == columns or not all(other.row_names is not None for other in others):
-        raise ValueError(
-            f"{table.path}: both its row names and its column names come again in the other "
-            f"tables: {_ASK}"
-        )
-    return "columns"
+    if rows == columns:
+        problem = "both its row names and its column names come again in the other tables"
+    # Tables of the same features, whose IDs are spelled differently, look the same.
+    elif not names.is_unnamed(table.corner) or _similar([len(m.data) for m in (table, *others)]):
+        problem = "its row names have no overlap with the other tables', but its column names do"
+    else:
+        return "columns"
+    raise ValueError(f"{table.path}: {problem}: {_ASK}")
+
+
+def _similar(heights: list[int]) -> bool:
+    return min(heights) > 0.9 * max(heights)
 
 
 def _by_sizes(found: Found, n_samples: int | None) -> None:
@@ -155,7 +162,7 @@ def _check_unconfirmed(matrices: list[Matrix], sizes: set[int], found: Found) ->
             )
     elif sizes == widths and not sizes & set(heights) and not is_matlab:
         # Embeddings of one width whose rows differ in number look the same.
-        clearly_wide = max(widths) >= 3 * max(heights) and min(heights) <= 0.9 * max(heights)
+        clearly_wide = max(widths) >= 3 * max(heights) and not _similar(heights)
         if not clearly_wide:
             raise ValueError(
                 f"{shown} have different numbers of rows; give them sample IDs or, if the "

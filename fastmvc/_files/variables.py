@@ -63,9 +63,10 @@ def add_variables(loaded: dict[str, Any], path: Path, found: Found) -> None:
         _give_ids(sample_ids, matrices, list(labels.values()))
         if not matrices and not labels:
             found.id_lists[path] = sample_ids
-    if not matrices and not labels and sample_ids is None:
+    unread = any(len(v.value.shape) > 2 for v in rest) and not found.options.labels_only
+    if not matrices and (unread or (not labels and sample_ids is None)):
         held = listing([f"{v.name} {v.value.shape}" for v in variables]) or "no plain arrays"
-        raise ValueError(f"found neither a numeric matrix nor labels; it holds {held}")
+        raise ValueError(f"found no numeric matrix of samples and features; it holds {held}")
     if left_out := list(dict.fromkeys(v.group or v.name for v in rest if v.name not in labels)):
         found.note(path, f"left out {listing(left_out)}")
     found.matrices += matrices
@@ -94,7 +95,8 @@ def _walk(name: str, key: str, group: str | None, value: Any) -> Iterator[Variab
             value = np.asarray(value[...])
         elif len(value.shape) == 2 and 1 in value.shape and not names.is_view(key):
             flat = np.ravel(value[...])
-            if flat.dtype.kind in "SUT" or names.is_label(key) or are_codes(flat):
+            is_column = value.shape[0] > 1 and are_codes(flat)
+            if is_column or flat.dtype.kind in "SUT" or names.is_label(key) or names.says_id(key):
                 value = flat
     if isinstance(value, list) or value.dtype.kind in "OST":
         members = value if isinstance(value, list) else list(value.tolist())
@@ -126,9 +128,18 @@ def _label_values(variable: Variable) -> np.ndarray | None:
     value = variable.value
     if variable.is_vector:
         return value if value.dtype.kind == "U" or are_whole(value) else None
-    if variable.is_matrix and min(value.shape) <= 1000:
+    if _is_label_matrix(variable):
         return from_one_hot(value.toarray() if scipy.sparse.issparse(value) else value[...])
     return None
+
+
+def _is_label_matrix(variable: Variable) -> bool:
+    """Whether this is one-hot or multiple labels, and not the second of two views X and Y."""
+    value = variable.value
+    if not variable.is_matrix or not names.is_label(variable.key) or min(value.shape) > 1000:
+        return False
+    block = value.data if scipy.sparse.issparse(value) else np.asarray(value[:1000])
+    return bool(np.isin(block, (-1, 0, 1)).all() or (min(value.shape) < 10 and are_whole(block)))
 
 
 def _find_labels(variables: list[Variable], path: Path, found: Found) -> dict[str, Labels]:
@@ -147,7 +158,8 @@ def _find_labels(variables: list[Variable], path: Path, found: Found) -> dict[st
                 raise ValueError(f"{name} does not hold one label for each sample")
         rank = -1 if chosen else names.label_rank(variable.key)
         labels[variable.name] = Labels(name, path, values, rank=rank)
-    return labels
+    repeating = {k: v for k, v in labels.items() if len(np.unique(v.values)) < len(v.values)}
+    return repeating or labels
 
 
 def _guess_labels(variables: list[Variable], path: Path, views: list[Matrix]) -> dict[str, Labels]:
@@ -173,7 +185,7 @@ def _holds_ids(variable: Variable) -> bool:
 
 
 def _choose_views(variables: list[Variable], lengths: set[int], has_more: bool) -> list[Variable]:
-    usable = [v for v in variables if not names.says_labels(v.key) and not _is_bookkeeping(v)]
+    usable = [v for v in variables if not _is_bookkeeping(v)]
     matrices = [variable for variable in usable if variable.is_matrix]
     if len(variables) == 1 and variables[0].is_matrix and not names.says_labels(variables[0].key):
         return variables
@@ -206,7 +218,7 @@ def _choose_views(variables: list[Variable], lengths: set[int], has_more: bool) 
         ]
     if lengths:
         matrices = [v for v in matrices if lengths & set(v.value.shape)] or matrices
-    parts = {word for v in matrices for word in names.words(v.name)} & {"train", "test", "val"}
+    parts = {part for v in matrices for part in ("train", "test") if part in v.name.casefold()}
     if len(parts) > 1:
         _refuse("separate training and test sets", [variable.name for variable in matrices])
     unmasked = [v for v in matrices if not is_mask_shaped(v.value, len(matrices) - 1)]
@@ -219,7 +231,9 @@ def _is_feature(vector: Variable, named_as_view: object) -> bool:
 
 
 def _is_bookkeeping(variable: Variable) -> bool:
-    """Whether this is a mask or a list of row numbers."""
+    """Whether this is labels, a mask or a list of row numbers."""
+    if names.says_labels(variable.key) or _is_label_matrix(variable):
+        return True
     key, value = variable.key, variable.value
     named = names.is_mask(key) or names.says_id(key)
     named |= names.is_split(key) and not any(map(names.is_view, names.words(key)))

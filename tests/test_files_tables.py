@@ -1,0 +1,380 @@
+"""Text tables and Parquet."""
+
+import gzip
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from numpy.testing import assert_array_equal
+
+from fastmvc._files import read_labels, read_views
+
+CLEAN = "sample,a,b,label\n007,1.5,2000.25,x\nNA,-0.5,3,y\nJosé,2.25,4,x\n=B2,7,1.125,y\n"
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+VALUES = [[1.5, 2000.25], [-0.5, 3], [2.25, 4], [7, 1.125]]
+IDS = ["007", "NA", "José", "=B2"]
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, content):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+def noise(n_rows, n_columns, seed=0):
+    return np.random.default_rng(seed).normal(size=(n_rows, n_columns)).round(4)
+
+
+def csv(*columns, header=None):
+    rows = np.column_stack([np.asarray(column, object) for column in columns]).tolist()
+    return "".join(",".join(map(str, row)) + "\n" for row in [header] * bool(header) + rows)
+
+
+def only(dataset):
+    (view,) = dataset.views.values()
+    return view
+
+
+SAVED = {
+    "clean": CLEAN,
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "windows-1252": EUROPEAN.encode("cp1252"),
+    "separate accents": CLEAN.replace("é", "e\u0301"),
+    "windows line ends": CLEAN.replace("\n", "\r\n"),
+    "mac line ends": CLEAN.replace("\n", "\r"),
+    "decimal commas": EUROPEAN,
+    "thousands points": EUROPEAN.replace("2000", "2.000"),
+    "thousands commas": CLEAN.replace("2000.25", '"2,000.25"'),
+    "declared separator": "sep=;\n" + EUROPEAN,
+    "spaces after commas": CLEAN.replace(",", ", "),
+    "capitals": CLEAN.replace("sample,a,b,label", "SAMPLE,a,b,Label"),
+    "title": "Results, first run\n\n" + CLEAN,
+    "padded title": "Results,,,\nYear,2024,,\n,,,\n" + CLEAN,
+    "comment": "# made by a script\n" + CLEAN,
+    "units": CLEAN.replace("label\n", "label\n,(mm),(kg),\n"),
+    "empty rows": CLEAN.replace("\nNA", "\n\n,,,\nNA") + "\n,,,\n",
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "totals": CLEAN + "Total,10.25,2008.375,\n",
+    "footer": CLEAN + "\nExported on Monday\n",
+    "short header": CLEAN.removeprefix("sample,"),
+    "typographic minus": CLEAN.replace("-", "−"),
+}
+
+
+@pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
+def test_a_table_reads_the_same_however_it_was_saved(write, content):
+    dataset = read_views(write("view.CSV", content))
+    view = dataset.views["view"]
+    assert view.to_numpy().tolist() == VALUES
+    assert view.index.tolist() == dataset.sample_ids.tolist() == IDS
+    assert view.columns.tolist() == dataset.feature_names["view"].tolist() == ["a", "b"]
+    assert dataset.labels.tolist() == ["x", "y", "x", "y"]
+
+
+def test_columns_lined_up_with_spaces(write):
+    view = only(read_views(write("view.txt", "  1.5   2000.25\n -0.5      3\n2.25 4\n7 1.125 \n")))
+    assert view.to_numpy().tolist() == VALUES
+
+
+def test_numeric_ids_in_a_label_file(write):
+    path = write("labels.csv", "30,2\n10,1\n20,1\n")
+    assert read_labels(path, [10, 20, 30], 3).tolist() == [1, 1, 2]
+    dataset = read_views(write("a.csv", "id,u\n10,1.5\n20,2.5\n30,3.5\n"), path)
+    assert (list(dataset.views), dataset.labels.tolist()) == (["a"], [1, 1, 2])
+
+
+def test_gzip(write):
+    path = write("view.tsv.gz", gzip.compress(CLEAN.replace(",", "\t").encode()))
+    assert read_views(path).views["view"].to_numpy().tolist() == VALUES
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.replace("2.25", "#DIV/0!"), "row 4, column 'a': '#DIV/0!' is not a number"),
+        (CLEAN[:-9], r"row 5 has 2 field\(s\).*truncated"),
+        (CLEAN.replace("label", "remark"), "'remark' is a text column.*--label-column remark"),
+        (CLEAN.replace("José", "007"), "'view' has duplicate sample IDs: '007'"),
+        (CLEAN.replace("José", ""), "sample 3 has an empty ID"),
+        ("id\ta\nx\t1,234\ny\t5,678\n", "'1,234' may have a decimal mark.*--decimal"),
+        ("sample,a,b\n", "no rows of data"),
+        ("\n\n", "empty"),
+        ("1,2,3\n5,1,4\n7,7,0\n", "may be a header or a sample.*--no-header"),
+    ],
+)
+def test_a_bad_table_names_the_cause(write, content, message):
+    with pytest.raises(ValueError, match=message):
+        read_views(write("view.csv", content))
+
+
+def test_options_settle_what_is_ambiguous(write):
+    path = write("a.tsv", "id\ta\nx\t1,234\ny\t5,678\n")
+    assert only(read_views(path, decimal=","))["a"].tolist() == [1.234, 5.678]
+    assert only(read_views(path, decimal="."))["a"].tolist() == [1234, 5678]
+    path = write("b.csv", "1,2,3\n5,1,4\n7,7,0\n")
+    assert only(read_views(path, header=True)).to_numpy().tolist() == [[5, 1, 4], [7, 7, 0]]
+    assert only(read_views(path, header=False)).shape == (3, 3)
+    path = write("c.csv", CLEAN.replace("label", "remark"))
+    assert read_views(path, label_column="remark").labels.tolist() == ["x", "y", "x", "y"]
+    assert only(read_views(path, variables=["b"])).columns.tolist() == ["b"]
+    with pytest.raises(ValueError, match=r"--label-column remarc.* names nothing"):
+        read_views(write("d.csv", CLEAN), label_column="remarc")
+
+
+@pytest.mark.parametrize("late", ["NA", "n/a", "", "nan"])
+def test_a_missing_cell_far_down(write, late):
+    values = noise(5000, 2).astype(object)
+    values[4000, 1] = late
+    view = only(read_views(write("view.csv", csv(values, header=["a", "b"]))))
+    assert np.argwhere(view.isna()).tolist() == [[4000, 1]]
+
+
+def test_grouped_thousands_far_down_are_not_fractions(write):
+    path = write("view.csv", "a;b\n" + "0,5;1,5\n" * 9000 + "1.234;2\n")
+    assert only(read_views(path)).iloc[-1].tolist() == [1234, 2]
+
+
+def test_views_and_labels_are_matched_by_id(write, tmp_path):
+    write("a.csv", "id,u\nx,1.5\ny,2.5\n")
+    write("b.csv", "id,v\nz,30.5\nx,10.5\n")
+    write("labels.csv", "id,kind\nz,3\nq,9\nx,1\n")
+    dataset = read_views(tmp_path)
+    assert dataset.sample_ids.tolist() == ["x", "y", "z"]
+    assert_array_equal(dataset.views["a"]["u"], [1.5, 2.5, np.nan])
+    assert_array_equal(dataset.views["b"]["v"], [10.5, np.nan, 30.5])
+    assert dataset.labels.tolist() == [1, None, 3]
+    assert [file.name for file in dataset.files] == ["a.csv", "b.csv", "labels.csv"]
+
+
+@pytest.mark.parametrize(
+    ("others", "message"),
+    [
+        (["id,u\np,1.5\nq,2.5\n"], "no overlap"),
+        (["id,v\ny,1.5\nx,2.5\n", "w\n1.5\n2.5\n"], "'1' has no sample IDs"),
+        (["id,v\ny,1.5\nx,2.5\n", "label\na\nb\n"], "give the labels an ID column"),
+        (["id,v,label\nx,1.5,a\ny,2.5,b\n", "id,label\nx,b\ny,b\n"], "disagree about sample 1"),
+    ],
+)
+def test_rows_that_cannot_be_matched(write, others, message):
+    paths = [write(f"{number}.csv", content) for number, content in enumerate(others)]
+    with pytest.raises(ValueError, match=message):
+        read_views(write("a.csv", "id,u\nx,1.5\ny,2.5\n"), *paths)
+
+
+def test_row_numbers_of_pandas_and_of_r_are_not_matched(write):
+    paths = [
+        write(f"{base}.csv", csv(np.arange(5) + base, noise(5, 1), header=["", f"u{base}"]))
+        for base in (0, 1)
+    ]
+    with pytest.raises(ValueError, match="numbered from 0"):
+        read_views(*paths)
+
+
+def test_row_numbers_give_way_to_named_ids(write):
+    dataset = read_views(write("a.csv", ",PatientID,u\n0,17,1.5\n1,4,2.5\n"))
+    assert dataset.sample_ids.tolist() == ["17", "4"]
+    assert only(dataset).columns.tolist() == ["u"]
+
+
+def test_numeric_ids_without_a_name(write):
+    ids, values = np.random.default_rng(0).permutation(900)[:20] + 100, noise(20, 3)
+    first = write("a.csv", csv(ids, values))
+    with pytest.raises(ValueError, match="--id-column first"):
+        read_views(first)
+    assert only(read_views(first, id_column="none")).shape == (20, 4)
+    assert_array_equal(only(read_views(first, id_column="first")), values)
+    dataset = read_views(first, write("b.csv", csv(ids[::-1], values[::-1, :2])))
+    assert_array_equal(dataset.sample_ids, ids.astype(str))
+    assert_array_equal(dataset.views["b"], values[:, :2])
+    assert_array_equal(only(read_views(write("c.csv", csv(np.arange(20), values)))), values)
+
+
+def test_numeric_labels_without_a_name(write):
+    labels, values = np.arange(20) % 3, noise(20, 3)
+    first = write("a.csv", csv(values, labels))
+    with pytest.raises(ValueError, match="--label-column last"):
+        read_views(first)
+    for dataset in (
+        read_views(first, label_column="last"),
+        read_views(first, write("b.csv", csv(values[:, :2], labels))),
+        read_views(write("a.txt", csv(values, labels, header=[0, 1, 2, 0]))),
+    ):
+        assert_array_equal(next(iter(dataset.views.values())), values)
+        assert_array_equal(dataset.labels, labels)
+
+
+def test_coordinates_are_not_labels(write):
+    dataset = read_views(write("a.csv", "x,y\n1,1\n4,2\n4,1\n2,2\n"))
+    assert dataset.labels is None
+    assert only(dataset)["y"].tolist() == [1, 2, 1, 2]
+
+
+def test_features_in_rows_are_told_by_shared_names(write):
+    first = write("a.csv", ",p,q,r\ng1,1,2,3\ng2,4,5,6\n")
+    second = write("b.csv", '"r","p","q"\n"m1",9,7,8\n')
+    dataset = read_views(first, second)
+    assert dataset.sample_ids.tolist() == ["p", "q", "r"]
+    assert dataset.views["a"].to_dict("list") == {"g1": [1, 2, 3], "g2": [4, 5, 6]}
+    assert dataset.views["b"]["m1"].tolist() == [7, 8, 9]
+    assert only(read_views(first)).shape == (2, 3)
+    for hint in {"n_samples": 3}, {"known_ids": ["q", "p"]}, {"samples_in": "columns"}:
+        assert only(read_views(first, **hint)).shape == (3, 2)
+    with pytest.raises(ValueError, match="--samples-in"):
+        read_views(first, write("c.csv", first.read_text()))
+
+
+def test_tables_with_the_same_features_and_other_ids_are_not_turned(write):
+    first = write("a.csv", ",u,v\np,1.5,2\nq,3,4\n")
+    with pytest.raises(ValueError, match=r"no overlap.*--samples-in"):
+        read_views(first, write("b.csv", ",u,v\nP,1.5,2\nQ,3,4\n"))
+
+
+def test_one_column_with_decimal_commas(write):
+    assert only(read_views(write("a.csv", "u\n1,5\n-2,25\n3\n4,5\n")))["u"].tolist() == [
+        1.5,
+        -2.25,
+        3,
+        4.5,
+    ]
+
+
+def test_a_row_of_labels(write):
+    dataset = read_views(write("a.csv", "gene,p,q,r,s\ng1,1.5,2,3,4\nlabel,1,2,1,2\n"))
+    assert only(dataset).to_dict("list") == {"g1": [1.5, 2, 3, 4]}
+    assert dataset.labels.tolist() == [1, 2, 1, 2]
+
+
+def test_a_row_of_separators_is_an_absent_sample_only_where_it_keeps_the_files_in_step(write):
+    gapped = write("a.csv", "u,v\n1.5,2\n,\n3.5,4\n")
+    longer = read_views(gapped, write("b.csv", "w\n1.5\n2.5\n3.5\n"))
+    assert_array_equal(longer.views["a"]["u"], [1.5, np.nan, 3.5])
+    shorter = read_views(gapped, write("b.csv", "w\n1.5\n3.5\n"))
+    assert shorter.views["a"]["u"].tolist() == [1.5, 3.5]
+    assert len(only(read_views(write("c.csv", "u,v\n1.5,2\nNA,NA\n3.5,4\n")))) == 3
+
+
+@pytest.mark.parametrize("content", ["id,u,v\ns9,1.5,2\n", "u,v\n1.5,2\n", "1.5,2\n", "s9,1.5,2\n"])
+def test_a_single_row(write, content):
+    assert only(read_views(write("a.csv", content))).to_numpy().tolist() == [[1.5, 2]]
+
+
+def test_tables_without_ids_have_a_default_index(write):
+    dataset = read_views(write("a.csv", csv(noise(4, 2))))
+    assert dataset.sample_ids is None
+    assert isinstance(only(dataset).index, pd.RangeIndex)
+
+
+def test_a_label_file_is_never_a_view(write, tmp_path):
+    write("view.csv", "id,u\nx,1.5\ny,2.5\n")
+    write("metadata.csv", "id,age,sex,subtype\ny,40.5,f,B\nx,31,m,A\n")
+    dataset = read_views(tmp_path)
+    assert list(dataset.views) == ["view"]
+    assert dataset.labels.tolist() == ["A", "B"]
+    assert read_views(tmp_path, label_column="sex").labels.tolist() == ["m", "f"]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("sample,kind\nc,B cells\n007,T cells\nb,T cells\n", ["T cells", "T cells", "B cells"]),
+        ("c,2\n007,1\nb,1\n", [1, 1, 2]),
+        ("c,u\n007,v\nb,u\n", ["v", "u", "u"]),
+        ("id,kind\nc,2\n007,NA\n", [None, None, 2]),
+        ('"","x"\n"1",5\n"2",5\n"3",7\n', [5, 5, 7]),
+        ("5\n5\n7\n", [5, 5, 7]),
+        ("1.0e+00\n1.0e+00\n2.0e+00\n", [1, 1, 2]),
+        ("type 1\ntype 2\ntype 1\n", ["type 1", "type 2", "type 1"]),
+        ("diet\nfish\nsun\nfish\n", ["fish", "sun", "fish"]),
+        ("fish\nsun\nfish\n", ["fish", "sun", "fish"]),
+        ("5,5,7\n", [5, 5, 7]),
+        ("a,b\n0,1\n1,0\n1,0\n", [1, 0, 0]),
+    ],
+)
+def test_read_labels(write, content, expected):
+    assert read_labels(write("a.csv", content), ["007", "b", "c"], 3).tolist() == expected
+
+
+def test_read_labels_refuses_what_does_not_fit(write):
+    with pytest.raises(ValueError, match="3 labels for 4 samples"):
+        read_labels(write("a.csv", "1\n1\n2\n"), None, 4)
+    with pytest.raises(ValueError, match="no overlap"):
+        read_labels(write("a.csv", "id,label\np,1\nq,2\n"), ["x", "y"], 2)
+
+
+def test_parquet_keeps_the_index_of_pandas(tmp_path):
+    frame = pd.DataFrame(VALUES, IDS, ["a", "b"], np.float32).assign(
+        label=pd.Categorical("xyxy"[i] for i in range(4))
+    )
+    frame.to_parquet(tmp_path / "view.parquet")
+    dataset = read_views(tmp_path / "view.parquet")
+    pd.testing.assert_frame_equal(only(dataset), frame[["a", "b"]])
+    assert dataset.labels.tolist() == ["x", "y", "x", "y"]
+    frame.reset_index(drop=True).to_parquet(tmp_path / "view.parquet")
+    assert read_views(tmp_path / "view.parquet").sample_ids is None
+
+
+def test_parquet_lists_are_views(tmp_path):
+    path = tmp_path / "items.parquet"
+    image = pa.array([[1, 2], [3, 4]], pa.list_(pa.float32(), 2))
+    pq.write_table(
+        pa.table({"id": [7, 5], "image": image, "text": [None, [5.0]], "url": ["a", "b"]}), path
+    )
+    dataset = read_views(path)
+    assert dataset.sample_ids.tolist() == ["7", "5"]
+    assert_array_equal(dataset.views["image"], np.float32([[1, 2], [3, 4]]), strict=False)
+    assert_array_equal(dataset.views["text"], [[np.nan], [5]])
+    pq.write_table(pa.table({"image": image}), path)
+    assert_array_equal(only(read_views(path)), [[1, 2], [3, 4]])
+    pq.write_table(pa.table({"tokens": [[1], [2, 3]]}), path)
+    with pytest.raises(ValueError, match="'tokens' have 1 to 2 numbers"):
+        read_views(path)
+
+
+@given(
+    values=arrays(
+        float, st.tuples(st.integers(1, 6), st.integers(1, 5)), elements=st.floats(-1e9, 1e9)
+    ),
+    ids=st.lists(
+        st.text('a0é=,;" ', min_size=1, max_size=5).map(str.strip).filter(bool),
+        min_size=6,
+        max_size=6,
+        unique=True,
+    ),
+    separator=st.sampled_from(",;\t"),
+    line_end=st.sampled_from(["\n", "\r\n"]),
+)
+def test_what_pandas_writes_comes_back(tmp_path_factory, values, ids, separator, line_end):
+    path = tmp_path_factory.mktemp("table") / "view.csv"
+    frame = pd.DataFrame(values, pd.Index(ids[: len(values)], name="sample")).add_prefix("f")
+    frame.to_csv(
+        path, sep=separator, decimal="," if separator == ";" else ".", lineterminator=line_end
+    )
+    view = only(read_views(path))
+    assert view.index.tolist() == frame.index.tolist()
+    assert_array_equal(view, values)
+
+
+@given(st.lists(st.lists(st.integers(1, 8), unique=True), min_size=2, max_size=3))
+def test_every_value_stays_with_its_id(tmp_path_factory, subsets):
+    folder = tmp_path_factory.mktemp("views")
+    for view, subset in enumerate(subsets):
+        members = np.array([*subset, 0])
+        (folder / f"v{view}.csv").write_text(
+            csv([f"s{n}" for n in members], members + 0.5, header=["id", "u"])
+        )
+    dataset = read_views(folder)
+    samples = np.array([int(name[1:]) for name in dataset.sample_ids])
+    for view, subset in zip(dataset.views.values(), subsets, strict=True):
+        assert_array_equal(
+            view["u"], np.where(np.isin(samples, [*subset, 0]), samples + 0.5, np.nan)
+        )
