@@ -297,6 +297,7 @@ def test_a_label_file_is_never_a_view(write, tmp_path):
         ("diet\nfish\nsun\nfish\n", ["fish", "sun", "fish"]),
         ("fish\nsun\nfish\n", ["fish", "sun", "fish"]),
         ("5,5,7\n", [5, 5, 7]),
+        ("diet,\nsun,\nfish,\nfish,\n", ["sun", "fish", "fish"]),
         ("a,b\n0,1\n1,0\n1,0\n", [1, 0, 0]),
     ],
 )

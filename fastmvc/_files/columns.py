@@ -1,5 +1,6 @@
 """Splitting a table's columns into IDs, labels and features."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -257,8 +258,16 @@ def _features(table: Table) -> np.ndarray:
                 f"{title!r} is a text column among the features (it holds {example[:40]!r}): "
                 f"remove it, or pass {flag('label_column', title)} or {flag('id_column', title)}"
             )
-    frame = polars.DataFrame(columns)
-    kinds = set(frame.dtypes)
-    if kinds not in ({polars.Float32}, {polars.Float64}):
-        frame = frame.cast(polars.Float64)
-    return frame.to_numpy(writable=True)
+    series = list(columns.values())
+    single = all(column.dtype == polars.Float32 for column in series)
+    matrix = np.empty((len(series[0]), len(series)), np.float32 if single else np.float64, "F")
+
+    def copy(places: np.ndarray) -> None:
+        for place in places:
+            matrix[:, place] = series[place].to_numpy()
+
+    # Faster than the frame's own to_numpy, as NumPy asks for large memory pages.
+    n_threads = polars.thread_pool_size()
+    with ThreadPoolExecutor(n_threads) as pool:
+        list(pool.map(copy, np.array_split(np.arange(len(series)), n_threads)))
+    return matrix

@@ -71,7 +71,7 @@ def find_start(rows: list[Row], width: int, numeric: list[int]) -> int:
         # A sample whose cells are all empty has an ID like those below it.
         like_an_id = len(row) == width > 1 and _outline(row[0]) == _outline(rows[places[-1]][0])
         alone = is_text(row[0]) and not any(row[1:]) and not like_an_id
-        if width == 1:
+        if not any(any(other[1:]) for other in rows):
             is_title = alone and " " in row[0] and place + 1 not in places and place < places[-1]
         else:
             is_title = (alone and len(row) != width - 1) or (
