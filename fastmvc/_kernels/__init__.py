@@ -1,0 +1,4 @@
+"""Compiled loops: serial, free of the GIL, arrays in and arrays out.
+
+They check nothing and import nothing from the layers above.
+"""

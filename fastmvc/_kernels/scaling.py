@@ -1,0 +1,112 @@
+"""Column statistics, and the scaling of one block of raw rows."""
+
+import numpy as np
+
+from .jit import kernel
+
+# Scaled values are clipped here, so that their squares can be summed in float32.
+_LIMIT = 1e15
+
+
+@kernel
+def column_moments(block: np.ndarray, low: np.ndarray, gain: np.ndarray, sums: np.ndarray) -> None:
+    """Add Σ1, Σ√u, Σu, Σu², Σu³ over each column's cells u = (x − low)·gain, skipping NaN."""
+    count, roots, first, second, third = sums[0], sums[1], sums[2], sums[3], sums[4]
+    for i in range(block.shape[0]):
+        row = block[i]
+        for j in range(len(row)):
+            u = (row[j] - low[j]) * gain[j]
+            count[j] += 1.0 if u == u else 0.0
+            u = u if u > 0 else 0.0
+            roots[j] += np.sqrt(np.float32(u))
+            first[j] += u
+            second[j] += u * u
+            third[j] += u * u * u
+
+
+@kernel
+def scale_dense(
+    block: np.ndarray,
+    origin: np.ndarray,
+    gain: np.ndarray,
+    shift: np.ndarray,
+    lift: np.float32,
+    out: np.ndarray,
+    present: np.ndarray,
+) -> bool:
+    """Write z = (x − origin)·gain, or √z − shift if `shift` is not empty; NaN becomes 0.
+
+    `out` has one more column. If `lift` is positive it goes there, and rows get unit length.
+    A row of NaN stays zero and is not `present`. Returns whether any cell is infinite.
+    """
+    width, zero, limit = block.shape[1], np.float32(0), np.float32(_LIMIT)
+    infinite = np.int32(0)
+    for i in range(block.shape[0]):
+        row, scaled = block[i], out[i]
+        for j in range(width):
+            value = np.float64(row[j])
+            infinite = np.int32(infinite | np.int32(abs(value) == np.inf))
+            scaled[j] = (value - origin[j]) * gain[j]
+        for j in range(len(shift)):
+            scaled[j] = np.sqrt(zero if scaled[j] < zero else scaled[j]) - shift[j]
+        known, square = np.int32(0), zero
+        for j in range(width):
+            z = scaled[j]
+            known = np.int32(known | np.int32(z == z))
+            z = z if z == z else zero
+            z = limit if z > limit else z
+            z = -limit if z < -limit else z
+            scaled[j] = z
+            square += z * z
+        present[i] = known != 0
+        scaled[width] = lift if known else zero
+        if lift > 0:
+            factor = np.float32(1) / np.sqrt(square + lift * lift)
+            for j in range(width + 1):
+                scaled[j] *= factor
+    return infinite != 0
+
+
+@kernel
+def scale_sparse(
+    offsets: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    gain: np.ndarray,
+    root: bool,
+    unit: bool,
+    out: np.ndarray,
+    present: np.ndarray,
+) -> None:
+    """Write x·gain for each entry of a CSR block, or its signed root; NaN becomes 0.
+
+    Rows get unit length if `unit`. A row is `present` if anything of it is left.
+    """
+    for i in range(len(offsets) - 1):
+        columns = indices[offsets[i] : offsets[i + 1]]
+        row, scaled = values[offsets[i] : offsets[i + 1]], out[offsets[i] : offsets[i + 1]]
+        square = 0.0
+        for e in range(len(row)):
+            z = row[e] * gain[np.uint32(columns[e])]
+            size = abs(z) if z == z else 0.0
+            size = np.sqrt(size) if root else size
+            size = size if size < _LIMIT else _LIMIT
+            scaled[e] = -size if z < 0 else size
+            square += size * size
+        present[i] = square > 0
+        if unit and square > 0:
+            factor = 1 / np.sqrt(square)
+            for e in range(len(row)):
+                scaled[e] *= factor
+
+
+@kernel
+def unit_rows(points: np.ndarray, out: np.ndarray) -> None:
+    """Scale each row to unit length; a zero row stays zero."""
+    for i in range(points.shape[0]):
+        row, scaled, square = points[i], out[i], np.float32(0)
+        for j in range(len(row)):
+            square += row[j] * row[j]
+        factor = np.float32(1) / np.sqrt(square) if square > 0 else np.float32(0)
+        for j in range(len(row)):
+            scaled[j] = row[j] * factor
