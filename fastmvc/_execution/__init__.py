@@ -1,0 +1,1 @@
+"""Where block steps run: inline, on threads, or on Dask workers."""

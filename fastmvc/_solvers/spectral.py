@@ -1,0 +1,46 @@
+"""From a normalised graph to coordinates in which k-means can find its clusters."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._execution.executor import Executor
+from .algebra import Sparse, cross, multiply
+from .fusion import Fusion, fuse
+
+SPARE_DIRECTIONS = 3
+_MAX_DIRECTIONS = 256
+
+
+def n_directions(n_clusters: int, n_samples: int) -> int:
+    return min(n_clusters + SPARE_DIRECTIONS, _MAX_DIRECTIONS, n_samples)
+
+
+def smooth_directions(
+    graph: Sparse, guide: np.ndarray, weight: float, tol: float, executor: Executor
+) -> tuple[Fusion, np.ndarray]:
+    """Eq. 13 with `guide` as both partitions; the consensus is turned so that its columns run from
+    the smoothest on the graph to the roughest. Also returns each column's hᵀ·W·h."""
+    fusion = fuse(guide, guide, graph, weight, executor, tol)
+    consensus = fusion.consensus
+    values, axes = np.linalg.eigh(cross(consensus, multiply(graph, consensus, executor), executor))
+    return replace(fusion, consensus=multiply(consensus, axes[:, ::-1], executor)), values[::-1]
+
+
+def fading(smoothness: np.ndarray, n_clusters: int) -> np.ndarray:
+    """Each direction's share after diffusing until the first one beyond k has fallen to 1/e.
+
+    A hard cut at k directions loses a cluster whenever a stray one slips in ahead of it.
+    """
+    gaps = smoothness[0] - smoothness
+    return np.exp(-gaps / max(gaps[min(n_clusters, len(gaps) - 1)], 1e-6)).astype(np.float32)
+
+
+def graph_embedding(
+    graph: Sparse, n_clusters: int, rng: np.random.Generator, executor: Executor
+) -> np.ndarray:
+    """The leading eigenvectors of a normalised graph, faded."""
+    n_samples = graph.shape[0]
+    start = rng.standard_normal((n_samples, n_directions(n_clusters, n_samples)), np.float32)
+    fusion, smoothness = smooth_directions(graph, start / n_samples**0.5, 1e4, 1e-5, executor)
+    return fusion.consensus * fading(smoothness, n_clusters)
