@@ -16,6 +16,7 @@ from fastmvc._files.rows import arrange
 from fastmvc._files.sources import read_paths
 from fastmvc._optional import require
 from fastmvc._views.ids import unite
+from fastmvc._views.markers import Features, Marked
 
 
 @dataclass(eq=False)
@@ -45,6 +46,15 @@ class Dataset:
     feature_names: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
     notes: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
+
+    def marked_views(self) -> dict[str, Marked]:
+        """The views with their IDs and column names attached: what `fit(dataset)` takes."""
+        return {
+            name: type(view)(view.data, self.sample_ids)
+            if isinstance(view, Marked)
+            else Features(view, self.sample_ids, self.feature_names.get(name))
+            for name, view in self.views.items()
+        }
 
 
 def read_views(

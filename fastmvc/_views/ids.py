@@ -1,6 +1,8 @@
 """Matching the rows of several views by sample ID."""
 
 from collections import Counter
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +21,7 @@ def as_ids(ids: object) -> np.ndarray:
     return np.array([str(value) for value in values.tolist()])
 
 
-def check_unique(name: str, ids: np.ndarray) -> None:
+def check_unique(name: object, ids: np.ndarray) -> None:
     if len(set(ids.tolist())) < len(ids):
         repeated, count = Counter(ids.tolist()).most_common(1)[0]
         raise ValueError(f"view {name!r} has duplicate sample IDs: {repeated!r} is in {count} rows")
@@ -39,14 +41,14 @@ def extend(known: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def unite(
-    ids_by_view: dict[str, np.ndarray | None], lengths: dict[str, int]
-) -> tuple[np.ndarray | None, dict[str, np.ndarray | None]]:
+    ids_by_view: Mapping[Any, np.ndarray | None], lengths: Mapping[Any, int]
+) -> tuple[np.ndarray | None, dict[Any, np.ndarray | None]]:
     """The union of the views' IDs in first-seen order, and each view's rows within it.
 
     The union is None when no view has IDs. A view's entry is None when it is the union already.
     """
     named = {name: ids for name, ids in ids_by_view.items() if ids is not None}
-    rows: dict[str, np.ndarray | None] = dict.fromkeys(ids_by_view)
+    rows: dict[Any, np.ndarray | None] = dict.fromkeys(ids_by_view)
     union = None
     placed = {}
     for name, ids in named.items():
@@ -79,7 +81,7 @@ def unite(
     return union, rows
 
 
-def no_overlap(name: str, ids: np.ndarray, other: str, other_ids: np.ndarray) -> ValueError:
+def no_overlap(name: object, ids: np.ndarray, other: str, other_ids: np.ndarray) -> ValueError:
     return ValueError(
         f"the sample IDs of view {name!r} (such as {ids[0].item()!r}) have no overlap with "
         f"those of {other} (such as {other_ids[0].item()!r})"

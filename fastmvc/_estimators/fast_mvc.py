@@ -1,0 +1,85 @@
+"""The recommended estimator."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._methods.labelling import ContinualModel
+from .._methods.sketching import Sketching
+from .._methods.stream import Method
+from .._views.intake import Name, View
+from . import settings
+from .continual import ContinualClusterer
+
+
+class FastMVC(ContinualClusterer):
+    """Multi-view clustering that needs no tuning, and takes views all at once or one at a time.
+
+    Each view leaves its nearest neighbours in a fixed buffer and its principal components in a
+    fixed sketch, and is then dropped. Noise and near copies are recognised without labels.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto", default=8
+        The number of clusters. "auto" chooses it from 2 to 30; see `k_scores_`.
+    view_weights : list or dict of float, optional
+        Each view's say, in place of the weights that the method would find. A view without an
+        entry gets the mean of those given.
+    scaling : str, or list or dict of str, default="auto"
+        "auto", "tfidf", "counts", "standard", "center" or "none", for all views or for each.
+    max_samples : int, "auto" or None, default="auto"
+        The graph is built on a uniform sample of at most this many rows, and the others are
+        labelled as new samples are. "auto" is max(100,000, 200·k), or all rows if prior knowledge
+        comes with the first views. None is all rows.
+    random_state : int, Generator or RandomState, optional
+        With an int, the labels are the same on every run and for every `n_jobs`.
+    n_jobs : int, optional
+        The number of threads. By default, every core that the process may use.
+    verbose : bool, optional
+        Whether to show a progress bar. By default long fits show one in a terminal or notebook.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | str = 8,
+        *,
+        view_weights: Any = None,
+        scaling: Any = "auto",
+        max_samples: int | str | None = "auto",
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.view_weights = view_weights
+        self.scaling = scaling
+        self.max_samples = max_samples
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _check_view_settings(self, names: Sequence[Name]) -> None:
+        super()._check_view_settings(names)
+        if self.view_weights is not None:
+            settings.weights_for(self.view_weights, names)
+        settings.check_covers("view_weights", self.view_weights, names)
+
+    def _method(
+        self, n_clusters: int | None, views: list[View], seed: int, before: ContinualModel | None
+    ) -> Method:
+        given = (
+            None if self.view_weights is None else partial(settings.weights_for, self.view_weights)
+        )
+        return Sketching(n_clusters or 10, given, n_clusters is None)
+
+    @property
+    def view_weights_(self) -> np.ndarray:
+        """Each view's say, in the order of `view_names_`. They sum to 1."""
+        return self._fitted.stream.memory.weights
+
+    @property
+    def view_agreement_(self) -> np.ndarray:
+        """For each pair of views, how alike they see the samples: 0 by chance, 1 for a copy."""
+        return self._fitted.stream.memory.jury.agreement

@@ -1,0 +1,127 @@
+"""CCMVC-FSF: one round of its Algorithm 2 for each view."""
+
+import os
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._execution.executor import Executor
+from .._execution.rows import place
+from .._solvers.algebra import Sparse, gram, multiply, principal_axes, regress, unit
+from .._solvers.extension import Extension
+from .._solvers.fusion import fuse
+from .._solvers.neighbors import find_neighbors
+from .._solvers.pair_buffer import PairBuffer, neighbor_graph, signed_matrix
+from .._solvers.pair_mining import NEGATIVE, POSITIVE, mine_pairs, pair_counts
+from .._solvers.spectral import graph_embedding
+from .._views.reduction import Plan
+from .model import stage_rng
+from .stream import Encoder, Fused, Method, Reduced, Stream, Update, directions
+
+T = dict(c=2, extra=6, passes=4, views=4, nn=10)
+T.update(eval(os.environ.get("T", "{}")))
+
+
+@dataclass(frozen=True)
+class Consensus:
+    """H*, and the objective of every view's fusion."""
+
+    partition: np.ndarray
+    objectives: tuple[np.ndarray, ...]
+    converged: bool
+
+
+def pair_matrix(buffer: PairBuffer, executor: Executor) -> Sparse:
+    """W. The buffer's source 0 holds the positive pairs, and 1 the negative ones."""
+    used = np.count_nonzero(buffer.sources >= 0)
+    partners = (
+        buffer.partners if used == len(buffer.sources) else buffer.partners[:, buffer.sources >= 0]
+    )
+    return signed_matrix(
+        partners, buffer.sources[buffer.sources >= 0], np.array([POSITIVE, NEGATIVE]), executor
+    )
+
+
+@dataclass(frozen=True)
+class Contrastive(Method):
+    """The settings are those of `CCMVCFSF`."""
+
+    n_clusters: int
+    nonlinear: bool
+    lam: float | None = None
+    counts: tuple[int | None, int | None, int | None] = (None, None, None)
+    buffer_size: int | None = None
+    tol: float = 1e-4
+    max_iter: int = 300
+
+    def plan(self, scaling: str, seed: int) -> Plan:
+        n_components = self.n_clusters + T["extra"]
+        return Plan(
+            self.n_clusters, max(n_components, 50 * self.nonlinear), T["passes"], scaling, seed
+        )
+
+    def n_neighbors(self, n_samples: int) -> int:
+        return T["nn"] * self.nonlinear
+
+    def _budget(self, n_samples: int) -> int:
+        per_view = sum(pair_counts(n_samples, self.n_clusters, *self.counts)[1:])
+        return self.buffer_size or max(T["views"] * per_view, 1)
+
+    def bytes_per_sample(self, n_samples: int) -> int:
+        return 45 * self._budget(n_samples) + 64 * (self.n_clusters + 16)
+
+    def absorb(self, stream: Stream, view: Reduced, executor: Executor) -> Update:
+        n_samples, n_clusters = len(view.present), self.n_clusters
+        rng = stage_rng(stream.seed, 2, len(stream.encoders))
+        current, to_partition, extension = self.base_partition(view, rng, executor)
+
+        counts = pair_counts(n_samples, n_clusters, *self.counts)
+        positives, negatives = mine_pairs(current, n_clusters, counts, rng, executor)
+        buffer = stream.buffer or PairBuffer.empty(n_samples, self._budget(n_samples))
+        buffer = buffer.merged(positives, 0).merged(negatives, 1)
+        pairs = pair_matrix(buffer, executor)
+        degree = float(np.maximum(pairs.weights, 0).sum()) / n_samples or 1.0
+        if priors := stream.priors.within(stream.core):
+            pairs = Sparse.of(pairs.to_scipy() + degree * priors.matrix(n_samples, rng))
+
+        before: Consensus = stream.memory or Consensus(current, (), True)
+        previous = place(before.partition, None, n_samples)
+        weight = T["c"] / degree if self.lam is None else self.lam / n_clusters
+        fusion = fuse(previous, current, pairs, weight, executor, self.tol, self.max_iter)
+        objectives = (*before.objectives, fusion.objective)
+        memory = Consensus(fusion.consensus, objectives, fusion.converged and before.converged)
+
+        # For new samples: the consensus as a linear function of the views' base partitions.
+        n_old = stream.coordinates.shape[1]
+        linear = regress(np.hstack([stream.coordinates, current]), fusion.consensus, executor)
+        loadings = (to_partition @ linear[n_old:]).astype(np.float32)
+        mean = np.zeros(len(loadings), np.float32)
+        encoder = Encoder(view.projection, extension is not None, extension, mean, loadings)
+        return Update(
+            memory, buffer, linear[:n_old], multiply(current, linear[n_old:], executor), encoder
+        )
+
+    def base_partition(
+        self, view: Reduced, rng: np.random.Generator, executor: Executor
+    ) -> tuple[np.ndarray, np.ndarray, Extension | None]:
+        """H_t, padded with zeros if the view's rank is below k, and how to get it for new rows."""
+        scores, extension = view.scores, None
+        if self.nonlinear and view.projection.kind == "Features" and view.present.any():
+            points, partners = (
+                directions(view.projection, scores, view.present, executor),
+                view.partners,
+            )
+            if partners is None:
+                partners = find_neighbors(points, view.present, T["nn"], rng, executor)[0]
+            graph = neighbor_graph(partners, np.zeros(partners.shape[1]), np.ones(1), executor)
+            scores = graph_embedding(graph, self.n_clusters, rng, executor) * view.present[:, None]
+            fitted = points[view.present], scores[view.present]
+            extension = Extension.fit(*fitted, self.n_clusters, rng, executor)
+        values, axes = principal_axes(gram(scores, executor), self.n_clusters)
+        to_partition = np.pad(axes / values, ((0, 0), (0, self.n_clusters - len(values))))
+        return multiply(scores, to_partition, executor), to_partition, extension
+
+    def fuse(self, stream: Stream, executor: Executor) -> Fused:
+        memory: Consensus = stream.memory
+        embedding, scale = unit(memory.partition, executor), np.ones(self.n_clusters, np.float32)
+        return Fused(embedding, scale, self.n_clusters, memory.objectives[-1], memory.converged)

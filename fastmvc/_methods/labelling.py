@@ -1,0 +1,160 @@
+"""From a continual method's embedding to labels that keep their numbers, and to a full model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from .._execution.executor import Executor
+from .._execution.rows import Rows, sample_rows
+from .._solvers.algebra import unit
+from .._solvers.extension import Extension
+from .._solvers.kmeans import kmeans, label_means, nearest
+from .._views.projection import Projection
+from .._views.roster import Roster
+from .model import Embed, Model, Outcome, embedding_rows, label_rows, stage_rng
+from .priors import Priors, connect
+from .stream import Fused, Stream
+
+_TRACKED_SAMPLES = 2000
+
+
+@dataclass(frozen=True)
+class History:
+    """After each `fit` or `add_view`: the number of views, and the labels of a few samples."""
+
+    samples: np.ndarray
+    n_views: np.ndarray
+    labels: np.ndarray
+
+
+@dataclass(frozen=True)
+class ContinualModel(Model):
+    stream: Stream
+    embedding: np.ndarray
+    scale: np.ndarray
+    extension: Extension
+    outcome: Outcome
+    history: History
+
+    @property
+    def roster(self) -> Roster:
+        return self.stream.roster
+
+    @property
+    def projections(self) -> Sequence[Projection]:
+        return [encoder.projection for encoder in self.stream.encoders]
+
+    def encode(self, number: int, data: Rows) -> Rows:
+        return self.stream.encoders[number].rows(data)
+
+    def embedder(self, numbers: Sequence[int]) -> Embed:
+        return partial(_embed, self.scale, self.extension)
+
+    def fitted_embedding(self, executor: Executor) -> np.ndarray:
+        if self.stream.core is None:
+            return self.embedding
+        rows = embedding_rows(self.embedder(()), self.outcome.centres, self.stream.everyone)
+        embedding = executor.collect(rows)
+        embedding[self.stream.core] = self.embedding
+        return embedding
+
+
+def _embed(
+    scale: np.ndarray, extension: Extension, *terms: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    total = sum(terms[1:], terms[0])
+    return extension(unit(total[:, : len(scale)] * scale)), total[:, -1] > 0
+
+
+def _twins(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Pairs that chain together rows which are equal up to rounding."""
+    keys = points @ rng.standard_normal(points.shape[1], np.float32)
+    order = np.argsort(keys)
+    close = np.flatnonzero(np.diff(keys[order]) < 1e-5)
+    pairs = np.column_stack([order[close], order[close + 1]])
+    return pairs[np.abs(points[pairs[:, 0]] - points[pairs[:, 1]]).max(1, initial=0) < 1e-5]
+
+
+def _tied(embedding: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """Samples that are joined by `pairs` get their mean position, and so one label."""
+    if not len(pairs):
+        return embedding
+    groups = connect(pairs, len(embedding))
+    return label_means(embedding, groups, groups.max() + 1)[groups]
+
+
+def _numbering(labels: np.ndarray, wanted: np.ndarray, n_clusters: int) -> np.ndarray:
+    """The order of the clusters that gives the most samples their `wanted` number."""
+    both = (labels >= 0) & (wanted >= 0) & (wanted < n_clusters)
+    overlap = np.bincount(wanted[both] * n_clusters + labels[both], minlength=n_clusters**2)
+    return linear_sum_assignment(overlap.reshape(n_clusters, -1), maximize=True)[1]
+
+
+def _centres(
+    embedding: np.ndarray,
+    seen: np.ndarray,
+    priors: Priors,
+    n_clusters: int,
+    rng: np.random.Generator,
+    executor: Executor,
+) -> np.ndarray:
+    if not seen.any():
+        return np.zeros((n_clusters, embedding.shape[1]), np.float32)
+    known = priors.known[seen[priors.known[:, 0]]]
+    given = embedding[known[np.unique(known[:, 1], return_index=True)[1], 0]]
+    if len(given) > n_clusters:
+        raise ValueError(
+            f"known_labels has {len(given)} classes, more than n_clusters={n_clusters}"
+        )
+    points = embedding if seen.all() else embedding[seen]
+    return kmeans(points, n_clusters, rng, executor, given=given)
+
+
+def conclude(
+    stream: Stream, fused: Fused, before: ContinualModel | None, executor: Executor
+) -> ContinualModel:
+    """Cluster the core rows, and extend the result to every other row."""
+    rng, n_clusters, seen = stage_rng(stream.seed, 3), fused.n_clusters, stream.seen
+    core = slice(None) if stream.core is None else stream.core
+    priors = stream.priors.within(stream.core)
+    inputs = unit(stream.coordinates[:, : len(fused.scale)] * fused.scale, executor)
+    embedding = fused.embedding * seen[:, None]
+    embedding = _tied(embedding, np.vstack([_twins(inputs, rng), priors.ties()]))
+    centres = _centres(embedding, seen, priors, n_clusters, rng, executor)
+    core_labels = np.where(seen, nearest(embedding, centres, executor), -1)
+
+    wanted = np.full(stream.roster.n_samples, -1)
+    if len(stream.priors.known):
+        wanted[stream.priors.known[:, 0]] = stream.priors.known[:, 1]
+    elif before is not None:
+        wanted[: before.roster.n_samples] = before.outcome.labels
+    order = _numbering(core_labels, wanted[core], n_clusters)
+    centres, core_labels = centres[order], np.append(np.argsort(order), -1)[core_labels]
+
+    fitted = slice(None) if seen.all() or not seen.any() else seen
+    extension = Extension.fit(inputs[fitted], embedding[fitted], n_clusters, rng, executor)
+    labels = core_labels
+    if stream.core is not None:
+        embed = partial(_embed, fused.scale, extension)
+        labels = executor.collect(label_rows(embed, centres, stream.everyone))
+        labels[core] = core_labels
+        stream = replace(stream, everyone=executor.keep(stream.everyone))
+    samples, classes = stream.priors.known.T
+    if classes.max(initial=0) < n_clusters:
+        labels[samples] = classes
+
+    if before is None:
+        tracked = sample_rows(len(labels), _TRACKED_SAMPLES, rng)
+        history = History(tracked, np.empty(0, np.int64), np.empty((0, len(tracked)), np.int32))
+    else:
+        history = before.history
+    history = History(
+        history.samples,
+        np.append(history.n_views, len(stream.encoders)),
+        np.vstack([history.labels, labels[history.samples].astype(np.int32)]),
+    )
+    outcome = Outcome(labels, centres, fused.objective, fused.converged, fused.k_scores)
+    return ContinualModel(stream, embedding, fused.scale, extension, outcome, history)

@@ -1,0 +1,280 @@
+"""The building blocks, for other tools to embed.
+
+Every function checks its arguments and leaves them unchanged. float32 input is worked on in
+float32 and any other in float64. `n_jobs` and `random_state` are as for the estimators.
+"""
+
+import warnings
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
+
+from ._estimators import operands, settings
+from ._execution.executor import Executor, running
+from ._execution.resources import require_memory
+from ._execution.rows import derive
+from ._methods import contrastive
+from ._methods.stream import reduce_view
+from ._solvers import balance, fusion, pair_mining
+from ._solvers.algebra import multiply, unit
+from ._solvers.fusion import Fusion
+from ._solvers.neighbors import find_neighbors
+from ._solvers.pair_buffer import PairBuffer
+from ._views.intake import as_view
+from ._views.reduction import prepare
+
+__all__ = [
+    "Fusion",
+    "balanced_dual",
+    "base_partition",
+    "contrastive_loss",
+    "fuse_partitions",
+    "merge_pairs",
+    "mine_pairs",
+    "nearest_neighbors",
+    "project_balanced",
+    "project_simplex",
+    "sample_partners",
+]
+
+
+def _rng(random_state: Any) -> np.random.Generator:
+    return np.random.default_rng(settings.draw_seed(random_state))
+
+
+def _clusters(n_clusters: Any, n_samples: int) -> int:
+    if settings.integer("n_clusters", n_clusters) > n_samples:
+        raise ValueError(f"n_clusters={n_clusters} is more than the {n_samples} samples")
+    return int(n_clusters)
+
+
+def base_partition(
+    view: Any,
+    n_clusters: int,
+    *,
+    kernel: str = "linear",
+    scaling: str = "auto",
+    random_state: Any = None,
+    n_jobs: int | None = None,
+) -> np.ndarray:
+    """H_t: the k leading eigenvectors of a view's centred kernel, as `CCMVCFSF` finds them.
+
+    Takes any view that the estimators take, and returns an n × k float32 array. Its columns are
+    orthonormal, or zero beyond the view's rank.
+    """
+    checked, seed = as_view(0, view), settings.draw_seed(random_state)
+    method = contrastive.Contrastive(
+        _clusters(n_clusters, checked.n_rows), settings.is_nonlinear(kernel)
+    )
+    require_memory(checked.n_rows * 32 * method.n_clusters, "base_partition")
+    with running(n_jobs) as executor:
+        plan = method.plan(settings.scaling_for(scaling, 0, 0), seed)
+        reduced = reduce_view(
+            prepare(checked, executor), None, plan, method.n_neighbors(checked.n_rows), executor
+        )
+        return method.base_partition(reduced, np.random.default_rng(seed), executor)[0]
+
+
+def nearest_neighbors(
+    points: ArrayLike, n_neighbors: int, *, random_state: Any = None, n_jobs: int | None = None
+) -> np.ndarray:
+    """The n × K row numbers of each row's nearest others by cosine, best first.
+
+    Exact up to 5,000 rows, and approximate beyond. Only a positive cosine counts; −1 pads a row
+    that has too few.
+    """
+    values = operands.matrix("points", points, np.dtype(np.float32))
+    n_neighbors = settings.integer("n_neighbors", n_neighbors)
+    if n_neighbors > len(values):
+        raise ValueError(f"n_neighbors={n_neighbors} is more than the {len(values)} samples")
+    require_memory(8 * len(values) * n_neighbors, "nearest_neighbors")
+    with running(n_jobs) as executor:
+        rows, rng = unit(values, executor), _rng(random_state)
+        return find_neighbors(rows, rows.any(1), n_neighbors, rng, executor)[0]
+
+
+def sample_partners(
+    partition: ArrayLike,
+    n_clusters: int | None = None,
+    *,
+    n_candidates: int | None = None,
+    n_positive: int | None = None,
+    n_negative: int | None = None,
+    random_state: Any = None,
+    n_jobs: int | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Clustering then sample: each sample's positive and negative partners.
+
+    k-means divides the unit rows of the n × k `partition` into `n_clusters` (by default k). The
+    counts are as for `CCMVCFSF`. Returns n × m_p and n × m_n row numbers, best first, padded
+    with −1.
+    """
+    values = operands.matrix("partition", partition, np.dtype(np.float32))
+    n_samples = len(values)
+    n_clusters = _clusters(values.shape[1] if n_clusters is None else n_clusters, n_samples)
+    given = settings.pair_counts(n_candidates, n_positive, n_negative)
+    counts = pair_mining.pair_counts(n_samples, n_clusters, *given)
+    require_memory(48 * n_samples * sum(counts[1:]), f"{sum(counts[1:]):,} pairs for each sample")
+    with running(n_jobs) as executor:
+        return pair_mining.mine_pairs(values, n_clusters, counts, _rng(random_state), executor)
+
+
+def merge_pairs(
+    partners: Sequence[tuple[ArrayLike, ArrayLike]],
+    budget: int | None = None,
+    *,
+    n_jobs: int | None = None,
+) -> sp.csr_array:
+    """W of Eq. 10, from the (positive, negative) partners of one view after another.
+
+    W is symmetric, with 5 for a positive pair and −1 for a negative one; a pair listed as both
+    is unrelated. A sample keeps at most `budget` partners, the first ranks of every list.
+    """
+    lists: list[np.ndarray] = []
+    for positives, negatives in partners:
+        lists.append(
+            operands.partner_lists("positives", positives, len(lists[0]) if lists else None)
+        )
+        lists.append(operands.partner_lists("negatives", negatives, len(lists[0])))
+    if not lists:
+        raise ValueError("partners is empty")
+    total = max(sum(part.shape[1] for part in lists), 1)
+    buffer = PairBuffer.empty(
+        len(lists[0]), min(settings.optional_integer("budget", budget) or total, total)
+    )
+    for number, part in enumerate(lists):
+        buffer = buffer.merged(part, number % 2)
+    with running(n_jobs) as executor:
+        return contrastive.pair_matrix(buffer, executor).tidy()
+
+
+def mine_pairs(
+    partition: ArrayLike,
+    n_clusters: int | None = None,
+    *,
+    n_candidates: int | None = None,
+    n_positive: int | None = None,
+    n_negative: int | None = None,
+    random_state: Any = None,
+    n_jobs: int | None = None,
+) -> sp.csr_array:
+    """The sparse n × n W of one partition: `sample_partners`, then `merge_pairs`."""
+    counts = {"n_candidates": n_candidates, "n_positive": n_positive, "n_negative": n_negative}
+    partners = sample_partners(
+        partition, n_clusters, **counts, random_state=random_state, n_jobs=n_jobs
+    )
+    return merge_pairs([partners], n_jobs=n_jobs)
+
+
+def contrastive_loss(partition: ArrayLike, pairs: Any, *, n_jobs: int | None = None) -> float:
+    """Tr(CW) with C = HHᵀ/‖H‖² (Eq. 9), for an n × k H and n × n pairs W. Higher is better."""
+    values = operands.matrix("partition", partition)
+    weights = operands.pair_matrix(pairs, len(values), values.dtype)
+    size = np.einsum("ij,ij->", values, values, dtype=np.float64)
+    if not size:
+        raise ValueError("partition is all zeros")
+    with running(n_jobs) as executor:
+        product = multiply(weights, values, executor)
+    return float(np.einsum("ij,ij->", values, product, dtype=np.float64) / size)
+
+
+def fuse_partitions(
+    previous: ArrayLike,
+    current: ArrayLike,
+    pairs: Any,
+    weight: float,
+    *,
+    tol: float = 1e-4,
+    max_iter: int = 300,
+    n_jobs: int | None = None,
+) -> Fusion:
+    """Maximise Tr(Hᵀ(previous + current·M)) + weight·Tr(Hᵀ·pairs·H) (Eq. 13).
+
+    Parameters
+    ----------
+    previous, current : array-like of shape (n_samples, k)
+        The consensus so far, and the new base partition.
+    pairs : sparse matrix or array-like of shape (n_samples, n_samples), or None
+        W. It may be indefinite.
+    weight : float
+        λ/k, at least 0.
+    tol : float
+        Stop at this relative gain.
+    max_iter : int
+        The most iterations.
+    """
+    old = operands.matrix("previous", previous)
+    new = operands.matrix("current", current, old.dtype)
+    if old.shape != new.shape or old.shape[1] > old.shape[0]:
+        raise ValueError(
+            f"previous and current need one shape (n, k) with k ≤ n, not {old.shape} and {new.shape}"
+        )
+    pairs = sp.csr_array((len(old),) * 2) if pairs is None else pairs
+    weights, weight = (
+        operands.pair_matrix(pairs, len(old), old.dtype),
+        settings.number("weight", weight),
+    )
+    limits = settings.number("tol", tol), settings.integer("max_iter", max_iter)
+    require_memory(12 * len(old) * (old.shape[1] + 16) * old.itemsize, "fuse_partitions")
+    with running(n_jobs) as executor:
+        result = fusion.fuse(
+            old, new, operands.symmetric(weights, executor), weight, executor, *limits
+        )
+    if not result.converged:
+        warnings.warn("fuse_partitions reached max_iter", ConvergenceWarning, stacklevel=2)
+    return result
+
+
+def _scores_of(block: np.ndarray) -> np.ndarray:
+    return block.T.copy()
+
+
+def _projected(scores: np.ndarray, shift: np.ndarray | None, executor: Executor) -> np.ndarray:
+    def step(block: np.ndarray) -> np.ndarray:
+        graph = _scores_of(block)
+        balance.project(graph, shift)
+        return graph.T
+
+    width = scores.shape[1]
+    return executor.collect(
+        derive(step, scores, width=width, block=balance.score_block(width), dtype=scores.dtype)
+    )
+
+
+def project_simplex(scores: ArrayLike, *, n_jobs: int | None = None) -> np.ndarray:
+    """The nearest n × m matrix to `scores` whose rows are non-negative and sum to 1."""
+    values = operands.matrix("scores", scores)
+    with running(n_jobs) as executor:
+        return _projected(values, None, executor)
+
+
+def project_balanced(scores: ArrayLike, *, n_jobs: int | None = None) -> np.ndarray:
+    """The nearest n × m matrix to `scores` that is non-negative, with rows that sum to 1 and
+    columns that sum to n/m (to 1e-9 in float64 and 1e-5 in float32, relatively)."""
+    values = operands.matrix("scores", scores)
+    tol = 1e-5 if values.dtype == np.float32 else 1e-9
+    with running(n_jobs) as executor:
+        dual = balance.balance_from_cold(_scores_of, values, tol, executor)
+        if not dual.converged:
+            warnings.warn("project_balanced missed its tolerance", ConvergenceWarning, stacklevel=2)
+        return _projected(values, dual.shift, executor)
+
+
+def balanced_dual(
+    scores: ArrayLike, shift: ArrayLike, *, n_jobs: int | None = None
+) -> tuple[float, np.ndarray]:
+    """The dual of `project_balanced` at ν = `shift`, with the rows' multipliers μ at their optimum.
+
+    Returns the value Σ(‖z‖²/2 − ⟨s + ν, z⟩) + (n/m)·Σν, z being the simplex projection of each row
+    s + ν, and the gradient n/m − column sums. At ν = 0 the value is that of `project_simplex`.
+    """
+    values = operands.matrix("scores", scores)
+    step = partial(balance.dual_step, _scores_of, operands.vector("shift", shift, values.shape[1]))
+    with running(n_jobs) as executor:
+        value, gradient, _ = executor.sum_blocks(step, values, balance.score_block(values.shape[1]))
+    return float(value), gradient
