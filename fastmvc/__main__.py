@@ -1,0 +1,8 @@
+"""`python -m fastmvc`."""
+
+import sys
+
+from ._command.main import main
+
+if __name__ == "__main__":
+    sys.exit(main())

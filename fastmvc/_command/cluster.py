@@ -1,0 +1,54 @@
+"""Cluster the samples of one or more files."""
+
+from argparse import Namespace
+from collections.abc import Callable
+from typing import Any
+
+from fastmvc import CCMVCFSF, CICAG, FastMVC
+from fastmvc._command.destinations import check_destinations
+from fastmvc._command.inputs import read_dataset, read_truth, running_options
+from fastmvc._command.outputs import write_fit
+from fastmvc._command.scheduler import placed
+from fastmvc._command.summary import Summary
+
+METHODS = {"fastmvc": FastMVC, "ccmvc-fsf": CCMVCFSF, "cicag": CICAG}
+
+
+def run(args: Namespace) -> None:
+    summary = Summary(args.quiet)
+    model = _estimator(args)
+    check_destinations(args)
+    dataset = read_dataset(args, summary)
+    views = dataset.marked_views()
+    truth = read_truth(args, dataset, dataset.sample_ids, next(iter(views.values())).shape[0])
+    with placed(views, args.scheduler, summary) as ready:
+        model.fit(ready)
+        summary.lap("clustering")
+        write_fit(args, model, args.save, summary)
+    summary.views(views, model)
+    summary.clusters(model.labels_, model, truth)
+
+
+def _estimator(args: Namespace) -> Any:
+    model = METHODS[args.method](args.clusters, random_state=args.seed, **running_options(args))
+    if args.scaling:
+        scaling = _for_views("--scaling", args.scaling, str)
+        model.scaling = scaling[0] if isinstance(scaling, list) and len(scaling) == 1 else scaling
+    if args.view_weights:
+        if not isinstance(model, FastMVC):
+            raise ValueError(f"--method {args.method} takes no --view-weights; fastmvc does")
+        model.view_weights = _for_views("--view-weights", args.view_weights, float)
+    return model
+
+
+def _for_views(flag: str, words: list[str], parse: Callable[[str], Any]) -> list | dict:
+    """A list from `VALUE ...` or `VALUE,...`, or a dict from `VIEW=VALUE ...`."""
+    entries = [entry.rpartition("=") for word in words for entry in word.split(",")]
+    names = [name for name, _, _ in entries]
+    if any(names) and not all(names):
+        raise ValueError(f"{flag}: name the view of every value, as VIEW=VALUE, or of none")
+    try:
+        values = [parse(value) for _, _, value in entries]
+    except ValueError as error:
+        raise ValueError(f"{flag}: {error}") from None
+    return dict(zip(names, values, strict=True)) if any(names) else values

@@ -1,0 +1,55 @@
+"""From the flags to views and true labels."""
+
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+
+from fastmvc._command.destinations import check_not_inputs
+from fastmvc._command.summary import Summary
+from fastmvc._files import Dataset, read_labels, read_views
+from fastmvc._views.markers import Marked
+
+_READING = ("samples_in", "id_column", "label_column", "header", "decimal", "variables")
+
+
+def running_options(args: Namespace) -> dict[str, Any]:
+    return {"n_jobs": args.jobs, "verbose": False if args.quiet else None}
+
+
+def read_dataset(args: Namespace, summary: Summary, **hints: Any) -> Dataset:
+    # Workers open the files again, from working directories of their own.
+    paths = [path.absolute() for path in args.files] if args.scheduler else args.files
+    dataset = read_views(*paths, **{name: getattr(args, name) for name in _READING}, **hints)
+    # Only now are a matrix's companion files known.
+    check_not_inputs(args, dataset.files)
+    for note in dataset.notes:
+        summary.say(note)
+    summary.lap("reading")
+    return dataset
+
+
+def renamed(views: dict[str, Marked], names: list[str] | None) -> dict[str, Marked]:
+    if not names:
+        return views
+    if not len(views) == len(names) == len(set(names)):
+        raise ValueError(
+            f"give --name once for each view read ({', '.join(views)}), each with its own name"
+        )
+    return dict(zip(names, views.values(), strict=True))
+
+
+def read_truth(
+    args: Namespace, dataset: Dataset, ids: np.ndarray | None, n_samples: int
+) -> np.ndarray | None:
+    """The labels of --truth, or else of the views' files, in the order of `ids`."""
+    if args.truth:
+        try:
+            return read_labels(args.truth, ids, n_samples, label_column=args.truth_column)
+        except ValueError as error:
+            raise ValueError(str(error).replace("--label-column", "--truth-column")) from None
+    own = dataset.sample_ids
+    if dataset.labels is None or own is None or ids is None or ids is own:
+        return dataset.labels
+    by_id = dict(zip(own.tolist(), dataset.labels.tolist(), strict=True))
+    return np.array([by_id.get(sample) for sample in ids.astype(str).tolist()], object)

@@ -1,0 +1,32 @@
+"""Label new samples with a saved model, from any of its views."""
+
+from argparse import Namespace
+
+import numpy as np
+
+from fastmvc import load
+from fastmvc._command.destinations import check_destinations
+from fastmvc._command.inputs import read_dataset, read_truth, running_options
+from fastmvc._command.outputs import Table, write_all
+from fastmvc._command.pairing import pair_views
+from fastmvc._command.scheduler import placed
+from fastmvc._command.summary import Summary
+
+
+def run(args: Namespace) -> None:
+    summary = Summary(args.quiet)
+    check_destinations(args)
+    model = load(args.model).set_params(**running_options(args))
+    dataset = read_dataset(args, summary)
+    given = dataset.marked_views()
+    views = {}
+    for name, (fitted, reason) in pair_views(model, given, args.name).items():
+        summary.say(f"Matched {name} to the model's view {fitted} by {reason}")
+        views[fitted] = given[name]
+    with placed(views, args.scheduler, summary) as ready:
+        labels = np.asarray(model.predict(ready))
+        confidence = np.asarray(model.confidence(ready)) if args.confidence else None
+    summary.lap("labelling")
+    truth = read_truth(args, dataset, dataset.sample_ids, len(labels))
+    write_all(args, Table(dataset.sample_ids, labels, confidence), summary)
+    summary.clusters(labels, model, truth)
