@@ -35,7 +35,7 @@ class Table:
 
     def write(self, file: BinaryIO) -> None:
         file.write(b"sample,cluster" + (b"\n" if self.confidence is None else b",confidence\n"))
-        ids = np.arange(len(self.labels)) if self.ids is None else self.ids
+        ids: Any = np.arange(len(self.labels)) if self.ids is None else self.ids
         # Python 3.11 leaves a carriage return unquoted, and it would start a new row.
         quoted = ids.dtype.kind == "U" and np.strings.count(ids, "\r").any()
         quoting: Any = csv.QUOTE_NONNUMERIC if quoted else csv.QUOTE_MINIMAL
