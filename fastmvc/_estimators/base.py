@@ -13,6 +13,7 @@ from sklearn.utils import TransformerTags
 
 from .._execution.executor import INLINE, running
 from .._execution.rows import Rows, is_dask
+from .._methods.choice import score_counts_on_sample
 from .._methods.model import (
     Model,
     aligned,
@@ -78,6 +79,11 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator):
                 f"n_clusters={n_clusters} is more than the number of samples, n_samples={n_samples}"
             )
         return n_clusters
+
+    def _score_counts(self, views: Sequence[View], seed: int) -> np.ndarray:
+        scalings = [settings.scaling_for(self.scaling, i, view.name) for i, view in enumerate(views)]
+        with running(self.n_jobs) as executor:
+            return score_counts_on_sample(views, scalings, seed, executor)
 
     def _check_view_settings(self, names: Sequence[Name]) -> None:
         if not names:

@@ -9,6 +9,7 @@ from .._execution.executor import running
 from .._methods.contrastive import Contrastive, pair_matrix
 from .._methods.labelling import ContinualModel
 from .._methods.stream import Method
+from .._solvers.cuts import best_count
 from .._views.intake import View
 from . import settings
 from .continual import ContinualClusterer
@@ -83,6 +84,10 @@ class CCMVCFSF(ContinualClusterer):
     ) -> Method:
         if before is not None and n_clusters not in (None, self.n_clusters_):
             raise ValueError("n_clusters cannot change between views: fit the model again")
+        k_scores = before.outcome.k_scores if before else None
+        if n_clusters is None and before is None:
+            k_scores = self._score_counts(views, seed)
+            n_clusters = best_count(k_scores)
         return Contrastive(
             n_clusters or self.n_clusters_,
             settings.is_nonlinear(self.kernel),
@@ -91,6 +96,7 @@ class CCMVCFSF(ContinualClusterer):
             settings.optional_integer("buffer_size", self.buffer_size),
             settings.number("tol", self.tol),
             settings.integer("max_iter", self.max_iter),
+            k_scores,
         )
 
     @property

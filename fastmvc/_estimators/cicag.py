@@ -1,6 +1,7 @@
 """The estimator for the CICAG paper."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -10,6 +11,7 @@ from .._execution.executor import running
 from .._execution.resources import require_memory
 from .._execution.rows import is_dask
 from .._methods.anchoring import Anchoring
+from .._solvers.cuts import best_count
 from .._views.roster import Roster
 from . import settings
 from .base import MultiViewClusterer
@@ -90,7 +92,11 @@ class CICAG(MultiViewClusterer):
         """
         checked, seed = self._checked_views(views), settings.draw_seed(self.random_state)
         roster, rows = Roster().admit(checked)
-        method = self._method(self._checked_clusters(roster.n_samples) or 2, seed)
+        n_clusters, k_scores = self._checked_clusters(roster.n_samples), None
+        if n_clusters is None:
+            k_scores = self._score_counts(checked, seed)
+            n_clusters = best_count(k_scores)
+        method = self._method(n_clusters, seed)
         request = f"CICAG with {method.n_anchors:,} anchors on {roster.n_samples:,} samples"
         require_memory(
             method.n_bytes(roster.n_samples, [v.data.shape[1] for v in checked]), request
@@ -106,7 +112,7 @@ class CICAG(MultiViewClusterer):
                 projected.append(method.project(view, scaling, executor))
             begin("anchor graphs")
             model = method.fit(roster, projected, rows, executor)
-        self._adopt(model)
+        self._adopt(replace(model, outcome=replace(model.outcome, k_scores=k_scores)))
         return self
 
     def _graph(self, step: Callable[..., Any]) -> np.ndarray:

@@ -23,7 +23,7 @@ class FastMVC(ContinualClusterer):
     Parameters
     ----------
     n_clusters : int or "auto", default=8
-        The number of clusters. "auto" chooses it from 2 to 30; see `k_scores_`.
+        The number of clusters. "auto" chooses it from 2 to 40; see `k_scores_`.
     view_weights : list or dict of float, optional
         Each view's say, in place of the weights that the method would find. A view without an
         entry gets the mean of those given.
@@ -72,7 +72,9 @@ class FastMVC(ContinualClusterer):
         given = (
             None if self.view_weights is None else partial(settings.weights_for, self.view_weights)
         )
-        return Sketching(n_clusters or 10, given, n_clusters is None)
+        if n_clusters is None:
+            return Sketching(given_weights=given, choose=True)
+        return Sketching(n_clusters, given)
 
     @property
     def view_weights_(self) -> np.ndarray:

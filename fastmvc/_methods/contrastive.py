@@ -53,6 +53,7 @@ class Contrastive(Method):
     buffer_size: int | None = None
     tol: float = 1e-4
     max_iter: int = 300
+    k_scores: np.ndarray | None = None
 
     def plan(self, scaling: str, seed: int) -> Plan:
         n_components = self.n_clusters + T["extra"]
@@ -124,4 +125,4 @@ class Contrastive(Method):
     def fuse(self, stream: Stream, executor: Executor) -> Fused:
         memory: Consensus = stream.memory
         embedding, scale = unit(memory.partition, executor), np.ones(self.n_clusters, np.float32)
-        return Fused(embedding, scale, self.n_clusters, memory.objectives[-1], memory.converged)
+        return Fused([embedding], scale, self.n_clusters, memory.objectives[-1], memory.converged, self.k_scores)

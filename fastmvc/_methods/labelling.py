@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import itemgetter
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -66,7 +67,8 @@ def _embed(
     scale: np.ndarray, extension: Extension, *terms: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     total = sum(terms[1:], terms[0])
-    return extension(unit(total[:, : len(scale)] * scale)), total[:, -1] > 0
+    inputs = unit(total[:, : len(scale)] * scale)
+    return extension(inputs), (total[:, -1] > 0) & (np.einsum("ij,ij->i", inputs, inputs) > 0)
 
 
 def _twins(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -78,12 +80,12 @@ def _twins(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return pairs[np.abs(points[pairs[:, 0]] - points[pairs[:, 1]]).max(1, initial=0) < 1e-5]
 
 
-def _tied(embedding: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """Samples that are joined by `pairs` get their mean position, and so one label."""
-    if not len(pairs):
-        return embedding
-    groups = connect(pairs, len(embedding))
-    return label_means(embedding, groups, groups.max() + 1)[groups]
+def _tie(embedding: np.ndarray, pairs: np.ndarray) -> None:
+    """Move samples that are joined by `pairs` to their mean position, so that they get one label."""
+    if len(pairs):
+        samples, pairs = np.unique(pairs, return_inverse=True)
+        groups = connect(pairs.reshape(-1, 2), len(samples))
+        embedding[samples] = label_means(embedding[samples], groups, groups.max() + 1)[groups]
 
 
 def _numbering(labels: np.ndarray, wanted: np.ndarray, n_clusters: int) -> np.ndarray:
@@ -117,14 +119,22 @@ def conclude(
     stream: Stream, fused: Fused, before: ContinualModel | None, executor: Executor
 ) -> ContinualModel:
     """Cluster the core rows, and extend the result to every other row."""
-    rng, n_clusters, seen = stage_rng(stream.seed, 3), fused.n_clusters, stream.seen
+    rng, n_clusters = stage_rng(stream.seed, 3), fused.n_clusters
     core = slice(None) if stream.core is None else stream.core
     priors = stream.priors.within(stream.core)
     inputs = unit(stream.coordinates[:, : len(fused.scale)] * fused.scale, executor)
-    embedding = fused.embedding * seen[:, None]
-    embedding = _tied(embedding, np.vstack([_twins(inputs, rng), priors.ties()]))
-    centres = _centres(embedding, seen, priors, n_clusters, rng, executor)
-    core_labels = np.where(seen, nearest(embedding, centres, executor), -1)
+    seen = stream.seen & (np.einsum("ij,ij->i", inputs, inputs) > 0)
+    ties = np.vstack([_twins(inputs, rng), priors.ties()])
+    seed = int(rng.integers(2**31))
+
+    def cluster(embedding: np.ndarray) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
+        embedding[~seen] = 0
+        _tie(embedding, ties)
+        centres = _centres(embedding, seen, priors, n_clusters, stage_rng(seed), executor)
+        labels = nearest(embedding, centres, executor)
+        return fused.judge(labels), embedding, centres, np.where(seen, labels, -1)
+
+    _, embedding, centres, core_labels = max(executor.map(cluster, fused.readings), key=itemgetter(0))
 
     wanted = np.full(stream.roster.n_samples, -1)
     if len(stream.priors.known):

@@ -9,6 +9,8 @@ import numpy as np
 from .._execution.executor import Executor
 from .._execution.rows import sample_rows, spans
 from .._solvers.algebra import Sparse, cross, multiply, principal_axes, unit
+from .._solvers.cuts import best_count, retention, score_counts
+from .._solvers.fusion import Fusion
 from .._solvers.neighbors import find_neighbors
 from .._solvers.pair_buffer import PairBuffer, neighbor_graph
 from .._solvers.spectral import fading, n_directions, smooth_directions
@@ -18,10 +20,15 @@ from .model import ROW_BLOCK, stage_rng
 from .stream import Encoder, Fused, Method, Reduced, Stream, Update, directions
 from .view_weights import PROBE_SAMPLES, Jury
 
+# Views are embedded as for this many clusters when the number is yet to be chosen.
+_UNKNOWN_CLUSTERS = 10
+_MAX_CHOICE = 40
+
 T = dict(
-    budget=64,
-    width=96,
-    used=32,
+    budget=100, wh=1, Ks=20,
+    width=128,
+    used=48,div=100,tm=1,
+mom=0,
     mult=20,
     tol=1e-4,
     mix=1,
@@ -52,7 +59,7 @@ class Sketch:
 class Sketching(Method):
     """`given_weights` maps the views' names to the user's weights, or is None to judge them."""
 
-    n_clusters: int
+    n_clusters: int = _UNKNOWN_CLUSTERS
     given_weights: Callable[[list[Name]], np.ndarray] | None = None
     choose: bool = False
 
@@ -90,8 +97,8 @@ class Sketching(Method):
         weights = weights / (weights.sum() or 1)
 
         # Spare directions make the result independent of the order; many rows do so anyway.
-        width = self._n_used(n_samples)
-        width += (T["width"] - T["used"]) * (stream.core is None)
+        width = n_directions(self.n_clusters, n_samples)
+        width = max(T["width"], width + 32) if stream.core is None else max(32, width)
         overlap = cross(stream.coordinates, points, executor) @ whitening
         strengths, carry, entry, shares = _remember(sketch.shares, overlap, own, weights, width)
         buffer = stream.buffer or PairBuffer.empty(n_samples, T["budget"])
@@ -101,31 +108,43 @@ class Sketching(Method):
         return Update(Sketch(strengths, shares, weights, jury), buffer, carry, term, encoder)
 
     def fuse(self, stream: Stream, executor: Executor) -> Fused:
-        n_samples, n_clusters = len(stream.seen), self.n_clusters
-        scale = stream.memory.strengths[: self._n_used(n_samples)].astype(np.float32)
-        if not len(scale):
-            return Fused(np.zeros((n_samples, 1), np.float32), scale, n_clusters, np.empty(0), True)
-        rng = stage_rng(stream.seed, 5)
-        sketch = stream.coordinates[:, : len(scale)] * scale
-        graph, order = self._graph(stream, unit(sketch, executor), rng, executor)
+        n_samples, n_clusters, k_scores = len(stream.seen), self.n_clusters, None
+        scale, sketch = self._sketch(stream)
+        graph, order = self._graph(stream, unit(sketch, executor), executor)
+        if self.choose:
+            k_scores = _score_counts(stream, graph, order, executor)
+            n_clusters = best_count(k_scores)
+        fusion, smoothness = _solve(stream, graph, order, n_directions(n_clusters, n_samples), executor)
 
-        guide = np.zeros((n_samples, n_directions(n_clusters, n_samples)), np.float32)
-        guide[:, : len(scale)] = stream.coordinates[order, : min(guide.shape[1], len(scale))]
-        fusion, smoothness = smooth_directions(graph, guide, T["mult"], T["tol"], executor)
-        spectral = unit(fusion.consensus * fading(smoothness, n_clusters) ** T["t"], executor)
-        smoothed = unit(multiply(graph, sketch[order], executor), executor)
-        embedding = np.empty((n_samples, spectral.shape[1] + smoothed.shape[1]), np.float32)
-        embedding[order] = np.hstack([spectral, smoothed * np.float32(T["mix"])])
-        T["last"] = graph, order, fusion, smoothness, smoothed
-        return Fused(embedding, scale, n_clusters, fusion.objective, fusion.converged)
+        # Three readings of one solution: the graph alone, cut at k and at k + 1 directions, for
+        # clear graphs; and all directions faded, beside the smoothed sketch, for noisy ones.
+        position = np.argsort(order)
+        smooth = fusion.consensus.take(position, 0)
+        faded = unit(smooth * fading(smoothness, n_clusters), executor)
+        smoothed = unit(multiply(graph, sketch.take(order, 0), executor), executor).take(position, 0)
+        readings = [np.hstack([faded, smoothed])]
+        if n_clusters < smooth.shape[1]:
+            readings += [unit(smooth[:, : n_clusters + extra], executor) for extra in (1, 0)]
 
-    def _graph(
-        self, stream: Stream, points: np.ndarray, rng: np.random.Generator, executor: Executor
-    ) -> tuple[Sparse, np.ndarray]:
+        def judge(labels: np.ndarray) -> float:
+            return retention(graph, labels[order], n_clusters, executor)
+
+        return Fused(readings, scale, n_clusters, fusion.objective, fusion.converged, k_scores, judge)
+
+    def score_counts(self, stream: Stream, executor: Executor) -> np.ndarray:
+        graph, order = self._graph(stream, unit(self._sketch(stream)[1], executor), executor)
+        return _score_counts(stream, graph, order, executor)
+
+    def _sketch(self, stream: Stream) -> tuple[np.ndarray, np.ndarray]:
+        """The strengths of the directions in use, and S."""
+        scale = stream.memory.strengths[: self._n_used(len(stream.seen))].astype(np.float32)
+        return scale, stream.coordinates[:, : len(scale)] * scale
+
+    def _graph(self, stream: Stream, points: np.ndarray, executor: Executor) -> tuple[Sparse, np.ndarray]:
         """W, half from the views' neighbours and half from the sketch's, with rows in `order`."""
-        n_neighbors, buffer = self.n_neighbors(len(points)), stream.buffer
+        n_neighbors, buffer, rng = self.n_neighbors(len(points)), stream.buffer, stage_rng(stream.seed, 5)
         assert buffer is not None
-        joint, order = find_neighbors(points, stream.seen, n_neighbors, rng, executor)
+        joint, order = find_neighbors(points, stream.seen, (n_neighbors:=min(n_neighbors,T['Ks'])), rng, executor)
         filled = np.flatnonzero(buffer.sources >= 0)
         filled = filled[
             stream.memory.weights[buffer.sources[filled]] > 0.01 * stream.memory.weights.max()
@@ -150,6 +169,23 @@ class Sketching(Method):
         return graph, order
 
 
+def _solve(
+    stream: Stream, graph: Sparse, order: np.ndarray, width: int, executor: Executor
+) -> tuple[Fusion, np.ndarray]:
+    """Eq. 13 guided by the sketch's leading directions. More samples make the graph more
+    trustworthy, so its weight grows with them."""
+    guide = np.zeros((len(order), width), np.float32)
+    guide[:, : stream.coordinates.shape[1]] = stream.coordinates[order, :width]
+    weight = max(T["mult"], len(order) / T["div"])
+    return smooth_directions(graph, guide, weight, T["tm"] * 1e-4 * T["mult"] / weight, executor)
+
+
+def _score_counts(stream: Stream, graph: Sparse, order: np.ndarray, executor: Executor) -> np.ndarray:
+    width = min(_MAX_CHOICE, len(order) // 3) + 1
+    fusion, smoothness = _solve(stream, graph, order, width, executor)
+    return score_counts(graph, fusion.consensus, smoothness, stage_rng(stream.seed, 6), executor)
+
+
 def _embed(
     points: np.ndarray, present: np.ndarray, n_clusters: int, executor: Executor
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -171,7 +207,7 @@ def _embed(
     values, axes = principal_axes(executor.total(centre, blocks))
     kept = values > 1e-5 * np.sqrt(n_present)
     values, axes = values[kept], axes[:, kept]
-    gain = np.sqrt(n_present / (values**2 + values[:n_clusters].min(initial=np.inf) ** 2))
+    gain = np.sqrt(n_present / (values**2 + T['wh'] * values[:n_clusters].min(initial=np.inf) ** 2))
     return mean, (axes * gain).astype(np.float32), (values * gain) ** 2
 
 

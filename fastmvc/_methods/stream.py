@@ -5,6 +5,7 @@ beyond the `core` on which a large input is fitted, get theirs in a single pass.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -174,14 +175,18 @@ class Method(ABC):
 
 @dataclass(frozen=True)
 class Fused:
-    """The core rows' embedding. Coordinates times `scale`, at unit length, predict it."""
+    """Embeddings of the core rows; of several, the one whose labels `judge` rates highest is kept.
 
-    embedding: np.ndarray
+    The coordinates times `scale`, at unit length, predict an embedding for other rows.
+    """
+
+    readings: list[np.ndarray]
     scale: np.ndarray
     n_clusters: int
     objective: np.ndarray
     converged: bool
     k_scores: np.ndarray | None = None
+    judge: Callable[[np.ndarray], float] = lambda labels: 0.0
 
 
 def _reduce(
@@ -246,48 +251,48 @@ def _carried(carry: np.ndarray, term: np.ndarray, old: np.ndarray) -> np.ndarray
     return new
 
 
-def add_view(
-    stream: Stream,
-    view: View,
-    rows: np.ndarray | None,
-    method: Method,
-    scaling: str,
-    executor: Executor,
-) -> Stream:
-    """The stream after one more view, whose rows are the samples `rows` (None if in order)."""
-    n_core, n_samples = len(stream.seen), stream.roster.n_samples
+def fit_view(
+    stream: Stream, view: View, rows: np.ndarray | None, method: Method, scaling: str, executor: Executor
+) -> tuple[Stream, np.ndarray]:
+    """The core's part of `add_view`, for a `prepare`d view. Also returns the update's `carry`."""
+    n_core = len(stream.seen)
     chosen, positions = _core_rows(stream.core, rows)
     if chosen is not None and len(chosen) < 2:
         raise ValueError(
             f"view {view.name!r} covers too few of the fitted samples; fit with max_samples=None"
         )
-    view, plan = prepare(view, executor), method.plan(scaling, stream.seed)
+    plan = method.plan(scaling, stream.seed)
     reduced = reduce_view(view, chosen, plan, method.n_neighbors(n_core), executor)
     reduced = reduced.placed(positions, n_core)
     update = method.absorb(stream, reduced, executor)
-
-    carry, encoder = update.carry.astype(np.float32), update.encoder
-    coordinates = update.term
+    carry, coordinates = update.carry.astype(np.float32), update.term
 
     def move(span: slice) -> None:
         coordinates[span] += stream.coordinates[span] @ carry
 
     executor.map(move, spans(n_core, ROW_BLOCK))
-    everyone = None
-    if stream.core is not None:
-        everyone = aligned(encoder.rows(view.data), rows, n_samples, executor)
-        if stream.everyone is not None:
-            old = aligned(stream.everyone, None, n_samples, executor)
-            step, width = partial(_carried, carry), everyone.shape[1]
-            everyone = derive(step, everyone, old, width=width, block=ROW_BLOCK)
-        everyone = executor.store(everyone)
     encoders = [replace(old, loadings=old.loadings @ carry) for old in stream.encoders]
     return replace(
         stream,
-        encoders=(*encoders, encoder),
+        encoders=(*encoders, update.encoder),
         coordinates=coordinates,
         seen=stream.seen | reduced.present,
-        everyone=everyone,
         buffer=update.buffer,
         memory=update.memory,
-    )
+    ), carry
+
+
+def add_view(
+    stream: Stream, view: View, rows: np.ndarray | None, method: Method, scaling: str, executor: Executor
+) -> Stream:
+    """The stream after one more view, whose rows are the samples `rows` (None if in order)."""
+    view, n_samples = prepare(view, executor), stream.roster.n_samples
+    stream, carry = fit_view(stream, view, rows, method, scaling, executor)
+    if stream.core is None:
+        return stream
+    everyone = aligned(stream.encoders[-1].rows(view.data), rows, n_samples, executor)
+    if stream.everyone is not None:
+        old = aligned(stream.everyone, None, n_samples, executor)
+        step, width = partial(_carried, carry), everyone.shape[1]
+        everyone = derive(step, everyone, old, width=width, block=ROW_BLOCK)
+    return replace(stream, everyone=executor.store(everyone))

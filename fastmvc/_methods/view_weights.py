@@ -9,7 +9,7 @@ PROBE_SAMPLES = 1024
 _EVIDENCE = (4.0, 8.0)
 # The same for a view's `structure`, which is 1 for independent columns.
 _STRUCTURE = (1.2, 1.6)
-_UNCONFIRMED, _NOISE = 0.3, 1e-3
+_UNCONFIRMED, _NOISE = 0.1, 1e-3
 _COPY = 0.95
 _COPY_POWER = 8
 _MIN_OVERLAP = 20

@@ -8,7 +8,7 @@ from .._execution.executor import Executor
 from .._kernels.ascent import add_gradient, step_traces
 from .algebra import Sparse, cross, gram, inverse_root, multiply, pad, padded, procrustes
 
-_MAX_MOMENTUM = 0.85
+_MAX_MOMENTUM = 0.95
 
 
 @dataclass(frozen=True)

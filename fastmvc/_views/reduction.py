@@ -176,7 +176,9 @@ def _fit_features(view: View, plan: Plan, executor: Executor) -> _Fit:
     n_varying = np.count_nonzero(scaler.gain)
     variance = max(energy - n_rows * float(mean @ mean), float(sizes @ sizes)) / n_varying
     edge = variance * (1 + np.sqrt(n_varying / n_rows)) ** 2
-    return scaler, axes, mean @ axes, float(sizes[0] ** 2 / edge)
+    # A few columns can hold clusters without any correlation.
+    structure = float(sizes[0] ** 2 / edge) if n_varying > 4 else _STRUCTURED
+    return scaler, axes, mean @ axes, structure
 
 
 def _fit_partition(view: View, plan: Plan, executor: Executor) -> _Fit:
