@@ -1,8 +1,11 @@
 import os
+from functools import partial
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from .data import CONTINUAL, ESTIMATORS, K
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -15,3 +18,21 @@ def data_folder():
     if not folder or not Path(folder).is_dir():
         pytest.skip("FASTMVC_DATA does not name the data folder")
     return Path(folder)
+
+
+@pytest.fixture(params=ESTIMATORS)
+def make(request):
+    """Builds each estimator in turn, seeded, for K clusters unless told otherwise."""
+    return partial(request.param, n_clusters=K, random_state=0)
+
+
+@pytest.fixture(params=CONTINUAL)
+def make_continual(request):
+    """As `make`, for the estimators that have `add_view`."""
+    return partial(request.param, n_clusters=K, random_state=0)
+
+
+@pytest.fixture
+def make_sampled(make):
+    """As `make`; a continual estimator fits a sample of the rows, as it does on large input."""
+    return partial(make, max_samples=500) if make.func in CONTINUAL else make

@@ -3,10 +3,12 @@
 import os
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 from textwrap import dedent
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 from hypothesis import strategies as st
 
@@ -55,6 +57,17 @@ def rows_of(views, rows):
     return [view[rows] for view in views]
 
 
+def frame(view, rows=slice(None)):
+    """Some rows of a dense view, with the ID "s7" for row 7 and named columns."""
+    ids, names = [f"s{i}" for i in range(len(view))], [f"f{j}" for j in range(view.shape[1])]
+    return pd.DataFrame(view, ids, names).iloc[rows]
+
+
+def rows_named(ids):
+    """The row numbers behind the IDs that `frame` gives."""
+    return np.array([int(name[1:]) for name in ids])
+
+
 def orthonormal(n_rows, width, rng):
     return np.linalg.qr(rng.standard_normal((n_rows, width)))[0]
 
@@ -64,6 +77,16 @@ def signed_pairs(n_samples, rng, density=0.1):
     shape = n_samples, n_samples
     upper = np.triu(rng.choice([5.0, -1.0], shape) * (rng.random(shape) < density), 1)
     return sp.csr_array(upper + upper.T)
+
+
+def peak_bytes(action):
+    """The most memory that `action` holds at once."""
+    tracemalloc.start()
+    try:
+        action()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 def run_python(code, *arguments, **environment):

@@ -1,0 +1,167 @@
+"""Each Numba kernel against its formula."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
+
+from fastmvc._kernels.ascent import add_gradient, step_traces
+from fastmvc._kernels.scaling import column_moments, scale_dense, scale_sparse
+from fastmvc._solvers import balance, kmeans
+from fastmvc._solvers.algebra import Sparse, multiply, pad, padded, unit
+from fastmvc._solvers.neighbors import highest
+
+from . import plain
+from .data import generators
+
+sizes = st.integers(1, 70)
+floats = st.sampled_from([np.float32, np.float64])
+
+
+def tolerance(dtype):
+    return 1e-4 if dtype == np.float32 else 1e-10
+
+
+def ragged(n_rows, width, rng):
+    """A sparse matrix whose rows run from empty to full."""
+    density = rng.choice([0, 0.05, 0.5, 1], (n_rows, 1))
+    values = rng.standard_normal((n_rows, width))
+    return sp.csr_array(values * (rng.random(values.shape) < density))
+
+
+@given(generators, sizes, sizes, st.sampled_from([1, 15, 16, 17, 33, 48, 64, 65, 113]), floats)
+def test_sparse_product(rng, n_rows, inner, width, dtype):
+    left, right = ragged(n_rows, inner, rng), rng.standard_normal((inner, width))
+    product = multiply(Sparse.of(left, dtype), right)
+    assert product.dtype == dtype
+    assert_allclose(product, left @ right, atol=tolerance(dtype))
+
+
+@given(generators, sizes, sizes)
+def test_sparse_product_of_chosen_rows_overwrites_its_output(rng, n_rows, n_chosen):
+    left, right = ragged(n_rows, 9, rng), rng.standard_normal((9, 16), np.float32)
+    rows, out = rng.integers(n_rows, size=n_chosen), padded(n_chosen, 16)
+    out[:] = np.nan
+    Sparse.of(left).rows_times(rows, pad(right), out)
+    assert_allclose(out, left[rows] @ right, atol=1e-4)
+
+
+@given(generators, sizes, floats)
+def test_add_gradient(rng, length, dtype):
+    arrays, factors = rng.standard_normal((4, length), dtype), rng.standard_normal(4, dtype)
+    out = np.ones(length, dtype)
+    add_gradient(*arrays, factors, out)
+    assert_allclose(out, 1 + factors @ arrays, atol=tolerance(dtype))
+
+
+@given(generators, sizes, floats)
+def test_step_traces(rng, length, dtype):
+    new, product, old, old_product, previous = arrays = rng.standard_normal((5, length), dtype)
+    step = new - old
+    expected = new @ previous, new @ product, step @ step, step @ (product - old_product)
+    assert_allclose(step_traces(*arrays), expected, atol=tolerance(dtype))
+
+
+@pytest.mark.parametrize("n_levels", [1, 2, 7, 10**6])
+@given(generators, st.sampled_from([1, 2, 63, 64, 65, 200, 3500]), sizes, st.sampled_from([-1, 0]))
+def test_highest_scores_with_ties_and_a_floor(n_levels, rng, n_columns, n_best, floor):
+    scores = rng.integers(n_levels, size=(6, n_columns)).astype(np.float32)
+    scores[0] = floor
+    scores[1, rng.random(n_columns) < 0.95] = -np.inf
+    found = highest(scores, np.arange(n_columns) + 100, n_best, floor)
+    for row, best, chosen in zip(scores, plain.highest(scores, n_best), found, strict=True):
+        wanted = row[best][row[best] > floor]
+        assert_array_equal(chosen[len(wanted) :], -1)
+        assert_array_equal(row[chosen[: len(wanted)] - 100], wanted)
+        assert len(set(chosen[: len(wanted)])) == len(wanted)
+
+
+def test_tied_rows_do_not_all_choose_the_same_columns():
+    found = highest(np.ones((500, 500), np.float32), np.arange(500), 10, 0)
+    assert np.bincount(found.ravel()).max() <= 50
+
+
+@given(generators, sizes, sizes, floats, st.sampled_from([0, 0.01, 1, 30]), st.booleans())
+def test_simplex_projection_with_its_dual_and_sums(rng, n_samples, n_anchors, dtype, size, ties):
+    scores = size * rng.standard_normal((n_samples, n_anchors), dtype)
+    shift = rng.standard_normal(n_anchors, dtype)
+    if ties:
+        scores, shift = scores.round(), shift.round()
+    graph, shifted = scores.T.copy(), scores.astype(np.float64) + shift
+    value, sums = balance.project(graph, shift)
+    expected, tol = plain.project_simplex(shifted), tolerance(dtype)
+    assert_allclose(graph.T, expected, atol=tol)
+    assert_allclose(sums, expected.sum(0), atol=tol)
+    assert_allclose(value, np.vdot(expected, expected / 2 - shifted), tol, tol)
+
+
+@given(generators, sizes, st.integers(2, 20))
+def test_nearest_centres_and_margins(rng, n_points, n_centres):
+    # Small integers make ties, and keep the arithmetic exact.
+    points, centres = (rng.integers(5, size=(n, 3)).astype("f") for n in (n_points, n_centres))
+    distances = cdist(points, centres)
+    assert_array_equal(kmeans.nearest(points, centres), distances.argmin(1))
+    near, far = np.sort(distances, 1)[:, :2].T
+    apart = far > 0
+    assert_allclose(kmeans.margins(points, centres)[apart], 1 - near[apart] / far[apart], atol=1e-5)
+
+
+@given(generators, sizes, sizes)
+def test_label_means_with_empty_labels(rng, n_points, width):
+    points, labels = rng.random((n_points, width), np.float32), rng.integers(8, size=n_points)
+    members = np.eye(9)[labels].T
+    expected = members @ points / np.maximum(members.sum(1, keepdims=True), 1)
+    assert_allclose(kmeans.label_means(points, labels, 9), expected, atol=1e-5)
+
+
+@given(generators, sizes, sizes)
+def test_unit_rows(rng, n_rows, width):
+    points = ragged(n_rows, width, rng).toarray()
+    assert_allclose(unit(points), plain.unit_rows(points), atol=1e-6)
+
+
+def with_gaps(n_rows, width, rng):
+    block = rng.uniform(1, 5, (n_rows, width))
+    block[rng.random(block.shape) < rng.choice([0, 0.3, 1], (n_rows, 1))] = np.nan
+    return block
+
+
+@given(generators, sizes, sizes)
+def test_column_moments_skip_nan(rng, n_rows, width):
+    block, low, gain = with_gaps(n_rows, width, rng), rng.random(width), rng.random(width)
+    sums, cells = np.ones((5, width)), (block - low) * gain
+    column_moments(block, low, gain, sums)
+    expected = [(cells == cells).sum(0), *(np.nansum(cells**p, 0) for p in (0.5, 1, 2, 3))]
+    assert_allclose(sums, 1 + np.array(expected), 1e-6)
+
+
+@given(generators, sizes, sizes, st.booleans(), st.sampled_from([0, 1.5]))
+def test_scale_dense(rng, n_rows, width, root, lift):
+    block, origin, gain = with_gaps(n_rows, width, rng), 2 * rng.random(width), rng.random(width)
+    shift = rng.random(width * root, np.float32)
+    out, present = np.empty((n_rows, width + 1), np.float32), np.empty(n_rows, bool)
+    assert not scale_dense(block, origin, gain, shift, np.float32(lift), out, present)
+    scaled, known = (block - origin) * gain, ~np.isnan(block).all(1)
+    scaled = np.sqrt(np.maximum(scaled, 0)) - shift if root else scaled
+    expected = np.column_stack([np.nan_to_num(scaled), lift * known])
+    assert_allclose(out, plain.unit_rows(expected) if lift else expected, atol=1e-5)
+    assert_array_equal(present, known)
+    block[-1, -1] = -np.inf
+    assert scale_dense(block, origin, gain, shift, np.float32(lift), out, present)
+
+
+@given(generators, sizes, sizes, st.booleans(), st.booleans())
+def test_scale_sparse(rng, n_rows, width, root, to_unit):
+    block, gain = ragged(n_rows, width, rng), rng.random(width)
+    block.data[::7] = np.nan
+    rows = Sparse.of(block, np.float64)
+    out, present = np.empty(block.nnz, np.float32), np.empty(n_rows, bool)
+    scale_sparse(rows.offsets, rows.indices, rows.weights, gain, root, to_unit, out, present)
+    expected = np.nan_to_num(block.toarray()) * gain
+    expected = np.sign(expected) * np.sqrt(abs(expected)) if root else expected
+    scaled = Sparse(rows.offsets, rows.indices, out, width).to_scipy().toarray()
+    assert_allclose(scaled, plain.unit_rows(expected) if to_unit else expected, atol=1e-5)
+    assert_array_equal(present, expected.any(1))
