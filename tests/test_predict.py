@@ -1,0 +1,93 @@
+"""New samples: `predict`, `transform` and `confidence`."""
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from fastmvc.metrics import accuracy
+
+from .data import blobs, frame, mixed, rows_of
+
+VIEWS, TRUTH = mixed(400)
+NEW = rows_of(VIEWS, slice(300, None))
+
+
+@pytest.fixture
+def model(make):
+    first, second, text = rows_of(VIEWS, slice(300))
+    return make().fit({"a": frame(first), "b": second, "text": text})
+
+
+@pytest.mark.parametrize("present", [(0,), (1,), (2,), (0, 2), (2, 1, 0)])
+def test_any_subset_of_the_views_by_position_or_name(model, present):
+    labels = model.predict([view if i in present else None for i, view in enumerate(NEW)])
+    assert accuracy(TRUTH, np.append(model.labels_, labels)) > 0.99
+    assert_array_equal(model.predict({model.view_names_[i]: NEW[i] for i in present}), labels)
+
+
+def test_transform_is_in_the_space_of_the_embedding(model):
+    distances = np.linalg.norm(model.transform(NEW)[:, None] - model.cluster_centers_, axis=2)
+    near, far = np.sort(distances, 1)[:, :2].T
+    assert_array_equal(distances.argmin(1), model.predict(NEW))
+    assert_allclose(model.confidence(NEW), 1 - near / far, atol=2e-3)
+    missed = model.transform(rows_of(VIEWS, slice(300))) - model.embedding_
+    assert np.linalg.norm(missed) < 0.35 * np.linalg.norm(model.embedding_)
+
+
+def test_a_row_does_not_depend_on_its_batch(model):
+    views = [view.copy() for view in NEW]
+    views[0][1], views[1][2, :5] = np.nan, np.nan
+    views[1][50:] *= 1e6
+    whole = model.transform(views)
+    for rows in ([0], [1], [2], np.arange(5000) % 7):
+        assert_allclose(model.transform(rows_of(views, rows)), whole[rows], atol=1e-4)
+
+
+def test_a_row_of_nan_is_an_absent_view(model):
+    blank = np.full_like(NEW[0], np.nan)
+    assert_allclose(
+        model.transform([blank, *NEW[1:]]), model.transform([None, *NEW[1:]]), atol=1e-6
+    )
+    assert_array_equal(model.predict({"a": blank}), -1)
+    assert_array_equal(model.confidence({"a": blank}), 0)
+
+
+def test_columns_are_matched_by_name(model):
+    table, expected = frame(NEW[0]).iloc[:, ::-1].assign(extra=1.0), model.transform({"a": NEW[0]})
+    for given in (table, pl.from_pandas(table)):
+        assert_allclose(model.transform({"a": given}), expected, atol=1e-6)
+
+
+def test_rows_are_matched_by_id(model):
+    views = {"a": frame(NEW[0]), "b": frame(NEW[1], slice(None, None, -1))}
+    assert_allclose(model.transform(views), model.transform([*NEW[:2], None]), atol=1e-5)
+
+
+def test_held_out_samples_do_as_well_and_confidence_ranks_them(make):
+    views, truth = blobs(1500, noise=1.8)
+    model, new = make().fit(rows_of(views, slice(1000))), rows_of(views, slice(1000, None))
+    labels, confidence = model.predict(new), model.confidence(new)
+    assert accuracy(truth[1000:], labels) > accuracy(truth[:1000], model.labels_) - 0.04
+    sure, unsure = np.split(np.argsort(-confidence), [400])
+    scores = [accuracy(truth[1000:][rows], labels[rows]) for rows in (sure, unsure)]
+    assert scores[0] > scores[1] + 0.1
+    assert 0 <= confidence.min() < confidence.max() <= 1
+
+
+@pytest.mark.parametrize(
+    ("views", "cause"),
+    [
+        (NEW[:2], "3 views"),
+        ([None] * 3, "no views"),
+        ({"c": NEW[0]}, "view 'c' is not one of"),
+        ({"a": NEW[1]}, "view 'a' has 20 columns.*12"),
+        ({"a": frame(NEW[0]).drop(columns="f3")}, "view 'a' lacks.*'f3'"),
+        ({"a": NEW[0], "b": NEW[1][1:]}, "view 'b' has 99 rows"),
+        ({"b": NEW[1] * np.inf}, "view 'b'.*infinite"),
+        ({"text": NEW[2] * np.inf}, "view 'text'.*infinite"),
+    ],
+)
+def test_errors_name_the_cause(model, views, cause):
+    with pytest.raises(ValueError, match=cause):
+        model.predict(views)
