@@ -130,7 +130,6 @@ def malformed(layout):
     if layout == "dok":
         for index in (N, -1, 2**30, 2**40):
             matrix = W.todok()
-            matrix.setdefault((0, 0), 1.0)
             matrix._dict[index, 0] = 1.0
             yield matrix
     else:

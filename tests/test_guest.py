@@ -1,0 +1,234 @@
+"""Living in someone else's process."""
+
+import gc
+import io
+import logging
+import os
+import pickle
+import random
+import shutil
+import signal
+import sys
+import threading
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import joblib
+import numpy as np
+import psutil
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_array_equal
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import fastmvc
+from fastmvc import CICAG
+from fastmvc._execution.executor import running
+from fastmvc._execution.resources import thread_count
+
+from .data import ESTIMATORS, K, blobs, run_python
+
+VIEWS = blobs(1200, noise=1.5)[0]
+
+
+def blas_threads():
+    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+
+def test_fits_from_several_threads_at_once(make):
+    def fit(seed):
+        return make(random_state=seed, n_jobs=2).fit_transform(VIEWS)
+
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(4) as pool:
+        before = blas_threads()
+        assert_array_equal(list(pool.map(fit, [0, 1, 0, 1])), [fit(0), fit(1)] * 2)
+        assert blas_threads() == before
+
+
+def test_overlapping_blas_limits_are_lifted_by_the_last_to_end():
+    with threadpool_limits(2, "blas"):
+        before, first, second = blas_threads(), running(1), running(1)
+        first.__enter__()
+        second.__enter__()
+        first.__exit__(None, None, None)
+        during = blas_threads()
+        second.__exit__(None, None, None)
+        assert (during, blas_threads()) == ({1}, before)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_fit_in_a_forked_child_after_one_in_the_parent():
+    run_python("""
+        import multiprocessing
+        from tests.data import ESTIMATORS, blobs
+
+        def fit():
+            views = blobs(1200, noise=1.5)[0]
+            return [e(4, random_state=0, n_jobs=2).fit_predict(views).tolist() for e in ESTIMATORS]
+
+        expected = fit()
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            assert pool.apply_async(fit).get(120) == expected
+    """)
+
+
+def test_models_travel_through_joblib():
+    models = [estimator(K, random_state=0) for estimator in ESTIMATORS]
+    fitted = joblib.Parallel(2, max_nbytes=100)(joblib.delayed(m.fit)(VIEWS) for m in models)
+    for there, here in zip(fitted, models, strict=True):
+        assert_array_equal(there.labels_, here.fit(VIEWS).labels_)
+        assert_array_equal(there.predict(VIEWS), here.predict(VIEWS))
+
+
+def test_a_read_only_install_with_no_writable_home(tmp_path):
+    package, blocked = tmp_path / "fastmvc", tmp_path / "file"
+    skipped = shutil.ignore_patterns("__pycache__", "*.c")
+    shutil.copytree(Path(fastmvc.__file__).parent, package, ignore=skipped)
+    # Permissions do not bind root; a file in a folder's place binds everyone.
+    for path in (blocked, package / "_kernels" / "__pycache__"):
+        path.touch()
+    code = """
+        import sys
+        sys.path.insert(0, sys.argv[1])
+        import fastmvc
+        assert fastmvc.__file__.startswith(sys.argv[1])
+        print(fastmvc.ops.project_simplex([[3.0, 1.0]]))
+    """
+    result = run_python(code, tmp_path, HOME=blocked, XDG_CACHE_HOME=blocked, NUMBA_CACHE_DIR=None)
+    assert (result.stdout, result.stderr) == ("[[1. 0.]]\n", "")
+
+
+def test_importing_compiles_nothing_and_loads_no_optional_package():
+    run_python("""
+        import gc, sys, numba, fastmvc
+        kernels = [o for o in gc.get_objects() if type(o) is numba.core.registry.CPUDispatcher]
+        assert len(kernels) > 5 and not any(kernel.signatures for kernel in kernels)
+        optional = {"anndata", "dask", "distributed", "h5py", "matplotlib", "mudata", "zarr"}
+        assert not optional & set(sys.modules), optional & set(sys.modules)
+    """)
+
+
+class Interrupting:
+    """A long view that presses Ctrl-C when the calling thread first reads it past the middle."""
+
+    shape, dtype = (4_000_000, 64), np.dtype(np.float32)
+
+    def __init__(self):
+        self.pressed, self.late_reads = False, 0
+
+    def __getitem__(self, rows):
+        self.late_reads += self.pressed
+        on_main = threading.current_thread() is threading.main_thread()
+        if rows.start > 200_000 and on_main and not self.pressed:
+            self.pressed = True
+            signal.raise_signal(signal.SIGINT)
+        return np.zeros((rows.stop - rows.start, 64), np.float32)
+
+
+def test_ctrl_c_ends_a_fit_without_starting_more_work(make):
+    view, model, threads = Interrupting(), make(n_jobs=2), threading.active_count()
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            model.fit([view])
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert view.late_reads <= 3
+    assert threading.active_count() <= threads
+    assert not hasattr(model, "labels_")
+
+
+def global_state():
+    generators = pickle.dumps((np.random.get_state(), random.getstate()))  # noqa: NPY002
+    logs = logging.root.level, list(logging.root.handlers), list(warnings.filters)
+    return generators, logs, blas_threads(), np.geterr(), dict(os.environ)
+
+
+def test_global_state_is_left_as_it_was(make):
+    with threadpool_limits(2, "blas"):
+        before = global_state()
+        make(random_state=None).fit(VIEWS).predict(VIEWS)
+        with pytest.raises(ValueError, match="infinite"):
+            make().fit([VIEWS[0] * np.inf])
+        assert global_state() == before
+
+
+@pytest.mark.parametrize(
+    ("variable", "n_jobs", "expected"),
+    [
+        ("", None, 6),
+        ("2", None, 2),
+        ("3,1", None, 3),
+        ("64", None, 6),
+        ("x", None, 6),
+        ("1", 4, 4),
+        ("", -2, 5),
+    ],
+)
+def test_the_quota_and_omp_num_threads_are_honoured(monkeypatch, variable, n_jobs, expected):
+    # joblib reads the affinity and a container's quota.
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 6)
+    monkeypatch.setenv("OMP_NUM_THREADS", variable)
+    assert thread_count(n_jobs) == expected
+
+
+def test_one_allowed_thread_starts_no_other(make, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    monkeypatch.setattr(threading.Thread, "start", lambda _: pytest.fail("a thread was started"))
+    assert set(make().fit_predict(VIEWS)) == set(range(K))
+
+
+def test_memory_does_not_grow_over_200_fits():
+    views = blobs(60)[0]
+
+    def held_after(n_fits):
+        for seed in range(n_fits):
+            ESTIMATORS[seed % 3](K, random_state=seed).fit(views)
+        gc.collect()
+        return np.array([sys.getallocatedblocks(), psutil.Process().memory_info().rss])
+
+    before = held_after(30)
+    n_objects, n_bytes = held_after(200) - before
+    assert n_objects < 1000
+    assert n_bytes < 10e6
+
+
+class Unread:
+    shape, dtype = (10**6, 8), np.dtype(np.float32)
+
+    def __getitem__(self, rows):
+        pytest.fail("the work began")
+
+
+def test_a_request_beyond_memory_is_refused_at_once_with_its_size(make):
+    with pytest.raises(MemoryError, match=r"needs about [\d,.]+ GB"):
+        make(n_clusters=10**6).fit([Unread()])
+    with pytest.raises(MemoryError, match=r"needs about [\d,.]+ GB"):
+        make().fit([fastmvc.Kernel(sp.eye_array(10**6, format="csr"))])
+
+
+def test_too_many_anchors_are_refused():
+    with pytest.raises(MemoryError, match="10,000,000,000 anchors"):
+        CICAG(K, n_anchors=10**10).fit(VIEWS)
+
+
+class Stream(io.StringIO):
+    def __init__(self, terminal):
+        super().__init__()
+        self.isatty = lambda: terminal
+
+
+@pytest.mark.parametrize(
+    ("terminal", "verbose", "shown"),
+    [(False, None, False), (True, None, True), (True, False, False), (False, True, True)],
+)
+def test_progress_shows_in_a_terminal_and_not_in_a_pipe(
+    make, monkeypatch, terminal, verbose, shown
+):
+    monkeypatch.setattr("fastmvc._estimators.progress._QUIET_SECONDS", 0)
+    monkeypatch.setattr("sys.stdout", output := Stream(terminal))
+    monkeypatch.setattr("sys.stderr", errors := Stream(terminal))
+    make(verbose=verbose).fit(blobs()[0])
+    assert ("/3" in errors.getvalue()) if shown else not errors.getvalue()
+    assert not output.getvalue()
