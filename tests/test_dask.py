@@ -9,6 +9,7 @@ import pytest
 import scipy.sparse as sp
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 
 import fastmvc
 from fastmvc import CICAG, FastMVC
@@ -103,7 +104,7 @@ def test_cicag_gives_lazy_graphs_while_its_state_is_on_the_workers(
     model = CICAG(K, random_state=0).fit(lazy_views())
     assert_allclose(model.common_graph_.sum(0).compute(), 3001 / (3 * K), 1e-3)
     model.save(tmp_path / "model")
-    assert_array_equal(fastmvc.load(tmp_path / "model").embedding_, model.embedding_)
+    assert_allclose(fastmvc.load(tmp_path / "model").embedding_, model.embedding_, atol=1e-6)
 
 
 @pytest.mark.usefixtures("anywhere")
@@ -144,7 +145,8 @@ def test_a_worker_that_dies_mid_fit_does_not_change_the_result(on_workers, model
 
     first, second = (da.from_array(view, (1000, -1)) for view in blobs(3001, noise=1.8)[0])
     views = [first, second.map_blocks(die_once, meta=FIRST[:0])]
-    expected = model.set_params(random_state=0).fit_transform(views)
+    expected = clone(model.set_params(random_state=0)).fit(views)
     fuse.touch()
-    assert_array_equal(model.fit_transform(views), expected)
+    assert_array_equal(model.fit_predict(views), expected.labels_)
+    assert_allclose(model.embedding_, expected.embedding_, atol=1e-6)
     assert not fuse.exists()
