@@ -4,14 +4,14 @@ from importlib import import_module
 from importlib.metadata import version
 from typing import Any
 
-from . import metrics, ops
-from ._estimators.ccmvc_fsf import CCMVCFSF
-from ._estimators.cicag import CICAG
-from ._estimators.fast_mvc import FastMVC
-from ._files import Dataset, read_views
-from ._storage import load
-from ._views.markers import Features, Graph, Kernel, Partition
-from ._views.splitting import Views
+from fastmvc import metrics, ops
+from fastmvc._estimators.ccmvc_fsf import CCMVCFSF
+from fastmvc._estimators.cicag import CICAG
+from fastmvc._estimators.fast_mvc import FastMVC
+from fastmvc._files import Dataset, read_views
+from fastmvc._storage import load
+from fastmvc._views.markers import Features, Graph, Kernel, Partition
+from fastmvc._views.splitting import Views
 
 __all__ = [
     "CCMVCFSF",

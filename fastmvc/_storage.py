@@ -13,14 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from ._atomic import replacing
-from ._estimators.ccmvc_fsf import CCMVCFSF
-from ._estimators.cicag import CICAG
-from ._estimators.fast_mvc import FastMVC
-from ._methods import anchoring, contrastive, labelling, model, priors, sketching, stream
-from ._methods.view_weights import Jury
-from ._solvers import anchor_graphs, extension, pair_buffer
-from ._views import projection, roster, scaling
+from fastmvc._atomic import replacing
+from fastmvc._estimators.ccmvc_fsf import CCMVCFSF
+from fastmvc._estimators.cicag import CICAG
+from fastmvc._estimators.fast_mvc import FastMVC
+from fastmvc._methods import anchoring, contrastive, labelling, model, priors, sketch, stream
+from fastmvc._methods.view_weights import Jury
+from fastmvc._solvers import anchor_graphs, extension, pair_buffer
+from fastmvc._views import projection, roster, scaling
 
 FORMAT_VERSION = 1
 _DOCUMENT = "model.json"
@@ -42,7 +42,7 @@ _RECORDS = {
         roster.Roster,
         scaling.DenseScaler,
         scaling.SparseScaler,
-        sketching.Sketch,
+        sketch.Sketch,
         stream.Encoder,
         stream.Stream,
     )

@@ -14,19 +14,19 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from ._estimators import operands, settings
-from ._execution.executor import Executor, running
-from ._execution.resources import require_memory
-from ._execution.rows import derive
-from ._methods import contrastive
-from ._methods.stream import reduce_view
-from ._solvers import balance, fusion, pair_mining
-from ._solvers.algebra import multiply, unit
-from ._solvers.fusion import Fusion
-from ._solvers.neighbors import find_neighbors
-from ._solvers.pair_buffer import PairBuffer
-from ._views.intake import as_view
-from ._views.reduction import prepare
+from fastmvc._estimators import operands, settings
+from fastmvc._execution.executor import Executor, running
+from fastmvc._execution.resources import require_memory
+from fastmvc._execution.rows import derive
+from fastmvc._methods import contrastive
+from fastmvc._methods.stream import reduce_view
+from fastmvc._solvers import balance, fusion, pair_mining
+from fastmvc._solvers.algebra import multiply, unit
+from fastmvc._solvers.fusion import Fusion
+from fastmvc._solvers.neighbors import find_neighbors
+from fastmvc._solvers.pair_buffer import PairBuffer
+from fastmvc._views.intake import as_view
+from fastmvc._views.reduction import prepare
 
 __all__ = [
     "Fusion",
@@ -95,7 +95,7 @@ def nearest_neighbors(
     require_memory(8 * len(values) * n_neighbors, "nearest_neighbors")
     with running(n_jobs) as executor:
         rows, rng = unit(values, executor), _rng(random_state)
-        return find_neighbors(rows, rows.any(1), n_neighbors, rng, executor)[0]
+        return find_neighbors(rows, np.asarray(rows.any(1)), n_neighbors, rng, executor)[0]
 
 
 def sample_partners(
@@ -212,7 +212,7 @@ def fuse_partitions(
     new = operands.matrix("current", current, old.dtype)
     if old.shape != new.shape or old.shape[1] > old.shape[0]:
         raise ValueError(
-            f"previous and current need one shape (n, k) with k ≤ n, not {old.shape} and {new.shape}"
+            f"previous and current need one shape (n, k ≤ n), not {old.shape} and {new.shape}"
         )
     pairs = sp.csr_array((len(old),) * 2) if pairs is None else pairs
     weights, weight = (
@@ -274,7 +274,8 @@ def balanced_dual(
     s + ν, and the gradient n/m − column sums. At ν = 0 the value is that of `project_simplex`.
     """
     values = operands.matrix("scores", scores)
-    step = partial(balance.dual_step, _scores_of, operands.vector("shift", shift, values.shape[1]))
+    at = operands.vector("shift", shift, values.shape[1])
+    step = partial(balance.dual_step, _scores_of, at, False)
     with running(n_jobs) as executor:
         value, gradient, _ = executor.sum_blocks(step, values, balance.score_block(values.shape[1]))
     return float(value), gradient

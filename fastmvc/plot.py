@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from ._optional import require
+from fastmvc._optional import require
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

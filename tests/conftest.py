@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from .data import CONTINUAL, ESTIMATORS, K
+from tests.data import CONTINUAL, ESTIMATORS, K
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")

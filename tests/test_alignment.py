@@ -10,8 +10,7 @@ from numpy.testing import assert_array_equal
 
 from fastmvc import Features
 from fastmvc.metrics import accuracy
-
-from .data import blobs, frame, mixed, rows_named
+from tests.data import blobs, frame, mixed, rows_named
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 SHUFFLED = np.random.default_rng(1).permutation(240)

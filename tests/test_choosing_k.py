@@ -5,8 +5,7 @@ from numpy.testing import assert_array_equal
 
 import fastmvc
 from fastmvc.metrics import accuracy
-
-from .data import K, blobs, mixed
+from tests.data import K, blobs, mixed
 
 
 @pytest.mark.parametrize("k", [2, 3, 7, 12])

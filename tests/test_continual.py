@@ -10,8 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fastmvc import FastMVC, Kernel, Partition
 from fastmvc.metrics import accuracy
-
-from .data import K, blobs, classes, dense_view, frame, mixed, rows_named
+from tests.data import K, blobs, classes, dense_view, frame, mixed, rows_named
 
 
 def noise(n_samples, seed):

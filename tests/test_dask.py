@@ -14,8 +14,7 @@ from sklearn.base import clone
 import fastmvc
 from fastmvc import CICAG, FastMVC
 from fastmvc.metrics import accuracy
-
-from .data import K, blobs, mixed
+from tests.data import K, blobs, mixed
 
 (FIRST, SECOND, TEXT), TRUTH = mixed(3001)
 VIEWS = [FIRST, SECOND, TEXT]

@@ -8,8 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fastmvc
 from fastmvc.metrics import accuracy
-
-from .data import blobs, classes, dense_view, peak_bytes
+from tests.data import blobs, classes, dense_view, peak_bytes
 
 N = 24_001
 TRUTH = classes(N)

@@ -7,9 +7,8 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from fastmvc import CCMVCFSF, CICAG, FastMVC
 from fastmvc.metrics import accuracy, purity
-
-from . import plain
-from .data import K, blobs, classes, dense_view, mixed
+from tests import plain
+from tests.data import K, blobs, classes, dense_view, mixed
 
 
 @pytest.mark.filterwarnings("error")

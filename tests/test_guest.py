@@ -26,8 +26,7 @@ import fastmvc
 from fastmvc import CICAG
 from fastmvc._execution.executor import running
 from fastmvc._execution.resources import thread_count
-
-from .data import ESTIMATORS, K, blobs, run_python
+from tests.data import ESTIMATORS, K, blobs, run_python
 
 VIEWS = blobs(1200, noise=1.5)[0]
 

@@ -8,8 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fastmvc import Features
 from fastmvc.metrics import accuracy
-
-from .data import K, blobs, classes, dense_view, mixed, peak_bytes, rows_of, text_view
+from tests.data import K, blobs, classes, dense_view, mixed, peak_bytes, rows_of, text_view
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -13,9 +13,8 @@ from fastmvc._kernels.scaling import column_moments, scale_dense, scale_sparse
 from fastmvc._solvers import balance, kmeans
 from fastmvc._solvers.algebra import Sparse, multiply, pad, padded, unit
 from fastmvc._solvers.neighbors import highest
-
-from . import plain
-from .data import generators
+from tests import plain
+from tests.data import generators
 
 sizes = st.integers(1, 70)
 floats = st.sampled_from([np.float32, np.float64])

@@ -9,9 +9,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from fastmvc import Graph, Kernel, Partition, ops
 from fastmvc.metrics import accuracy
-
-from . import plain
-from .data import K, blobs, classes, dense_view, frame
+from tests import plain
+from tests.data import K, blobs, classes, dense_view, frame
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 (FIRST, SECOND), TRUTH = blobs()

@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given
 
 from fastmvc.metrics import accuracy, purity
-
-from .data import generators
+from tests.data import generators
 
 
 @given(generators)

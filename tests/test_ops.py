@@ -11,8 +11,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastmvc import FastMVC, ops
-
-from .data import orthonormal, run_python, signed_pairs
+from tests.data import orthonormal, run_python, signed_pairs
 
 N = 12
 H = orthonormal(N, 3, np.random.default_rng(0))

@@ -11,9 +11,8 @@ from fastmvc._execution.executor import INLINE, running
 from fastmvc._solvers.algebra import Sparse, unit
 from fastmvc._solvers.neighbors import EXACT_SAMPLES, find_neighbors
 from fastmvc._solvers.pair_buffer import PairBuffer, neighbor_graph
-
-from . import plain
-from .data import K, classes, dense_view, generators, text_view
+from tests import plain
+from tests.data import K, classes, dense_view, generators, text_view
 
 
 def lists(n_samples, width, rng):

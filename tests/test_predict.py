@@ -6,8 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastmvc.metrics import accuracy
-
-from .data import blobs, frame, mixed, rows_of
+from tests.data import blobs, frame, mixed, rows_of
 
 VIEWS, TRUTH = mixed(400)
 NEW = rows_of(VIEWS, slice(300, None))

@@ -9,8 +9,7 @@ from numpy.testing import assert_array_equal
 
 from fastmvc import Partition
 from fastmvc.metrics import accuracy
-
-from .data import blobs, classes, dense_view, frame
+from tests.data import blobs, classes, dense_view, frame
 
 VIEWS, TRUTH = blobs()
 

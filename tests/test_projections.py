@@ -10,9 +10,8 @@ from scipy.optimize import LinearConstraint, linprog, minimize
 
 from fastmvc import ops
 from fastmvc._solvers import balance
-
-from . import plain
-from .data import generators
+from tests import plain
+from tests.data import generators
 
 pytestmark = pytest.mark.filterwarnings("error")
 sizes = st.integers(1, 40)
@@ -74,7 +73,7 @@ def test_dual_matches_the_formula_and_finite_differences(rng, n_rows, width):
 @pytest.mark.parametrize("width", [6, 260])
 def test_curvature_matches_finite_differences(width):
     scores = 0.3 * np.random.default_rng(0).standard_normal((50, width))
-    curvature = balance.dual_step(lambda block: block.T.copy(), np.zeros(width), scores)[2]
+    curvature = balance.dual_step(np.transpose, np.zeros(width), width < 256, scores.copy("F"))[2]
     steps = 1e-7 * np.eye(width)
     slopes = [plain.balanced_dual(scores, -s)[1] - plain.balanced_dual(scores, s)[1] for s in steps]
     expected = np.array(slopes) / 2e-7

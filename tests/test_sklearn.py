@@ -10,8 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastmvc import CCMVCFSF, CICAG, FastMVC, Kernel, Views
 from fastmvc.metrics import accuracy
-
-from .data import K, mixed
+from tests.data import K, mixed
 
 
 class SplitColumns:

@@ -15,9 +15,17 @@ from fastmvc._solvers.algebra import Sparse, cross, gram, inverse_root
 from fastmvc._solvers.components import leading_axes
 from fastmvc._solvers.spectral import graph_embedding
 from fastmvc.metrics import accuracy
-
-from . import plain
-from .data import K, blobs, classes, dense_view, generators, orthonormal, signed_pairs, text_view
+from tests import plain
+from tests.data import (
+    K,
+    blobs,
+    classes,
+    dense_view,
+    generators,
+    orthonormal,
+    signed_pairs,
+    text_view,
+)
 
 
 @given(generators, st.integers(1, 20), st.sampled_from([0, 0.01, 1, 100]), st.sampled_from("fd"))

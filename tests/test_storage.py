@@ -12,8 +12,7 @@ from numpy.testing import assert_array_equal
 
 import fastmvc
 from fastmvc import CCMVCFSF, FastMVC, Graph, Kernel, Partition
-
-from .data import K, blobs, frame, mixed, run_python
+from tests.data import K, blobs, frame, mixed, run_python
 
 
 @pytest.fixture

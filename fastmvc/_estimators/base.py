@@ -11,10 +11,11 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import TransformerTags
 
-from .._execution.executor import INLINE, running
-from .._execution.rows import Rows, is_dask
-from .._methods.choice import score_counts_on_sample
-from .._methods.model import (
+from fastmvc._estimators import settings
+from fastmvc._execution.executor import INLINE, running
+from fastmvc._execution.rows import Rows, is_dask
+from fastmvc._methods.choice import score_counts_on_sample
+from fastmvc._methods.model import (
     Model,
     aligned,
     confidence_of,
@@ -22,10 +23,9 @@ from .._methods.model import (
     embedding_rows,
     label_rows,
 )
-from .._views.intake import Name, View, as_view, entries
-from .._views.matching import match_views
-from .._views.roster import Roster
-from . import settings
+from fastmvc._views.intake import Name, View, as_view, entries
+from fastmvc._views.matching import match_views
+from fastmvc._views.roster import Roster
 
 _FEW_ROWS = 32
 
@@ -81,7 +81,9 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator):
         return n_clusters
 
     def _score_counts(self, views: Sequence[View], seed: int) -> np.ndarray:
-        scalings = [settings.scaling_for(self.scaling, i, view.name) for i, view in enumerate(views)]
+        scalings = [
+            settings.scaling_for(self.scaling, i, view.name) for i, view in enumerate(views)
+        ]
         with running(self.n_jobs) as executor:
             return score_counts_on_sample(views, scalings, seed, executor)
 
@@ -210,6 +212,6 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, atomically. `fastmvc.load` reads it."""
-        from .._storage import save
+        from fastmvc._storage import save
 
         save(self, path)

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._execution.executor import running
-from .._methods.contrastive import Contrastive, pair_matrix
-from .._methods.labelling import ContinualModel
-from .._methods.stream import Method
-from .._solvers.cuts import best_count
-from .._views.intake import View
-from . import settings
-from .continual import ContinualClusterer
+from fastmvc._estimators import settings
+from fastmvc._estimators.continual import ContinualClusterer
+from fastmvc._execution.executor import running
+from fastmvc._methods.contrastive import Contrastive, pair_matrix
+from fastmvc._methods.labelling import ContinualModel
+from fastmvc._methods.stream import Method
+from fastmvc._solvers.cuts import best_count
+from fastmvc._views.intake import View
 
 
 class CCMVCFSF(ContinualClusterer):
@@ -106,7 +106,7 @@ class CCMVCFSF(ContinualClusterer):
 
     @property
     def pairs_(self) -> sp.csr_array:
-        """W over the rows of `consensus_`: symmetric, 5 for a positive pair and −1 for a negative."""
+        """W over the rows of `consensus_`: 5 for a positive pair and −1 for a negative."""
         with running(self.n_jobs) as executor:
             return pair_matrix(self._fitted.stream.buffer, executor).tidy()
 

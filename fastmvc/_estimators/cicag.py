@@ -7,15 +7,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._execution.executor import running
-from .._execution.resources import require_memory
-from .._execution.rows import is_dask
-from .._methods.anchoring import Anchoring
-from .._solvers.cuts import best_count
-from .._views.roster import Roster
-from . import settings
-from .base import MultiViewClusterer
-from .progress import stages
+from fastmvc._estimators import settings
+from fastmvc._estimators.base import MultiViewClusterer
+from fastmvc._estimators.progress import stages
+from fastmvc._execution.executor import running
+from fastmvc._execution.resources import require_memory
+from fastmvc._execution.rows import is_dask
+from fastmvc._methods.anchoring import Anchoring
+from fastmvc._solvers.cuts import best_count
+from fastmvc._views.roster import Roster
 
 
 class CICAG(MultiViewClusterer):
@@ -38,7 +38,7 @@ class CICAG(MultiViewClusterer):
         view's own graph and in the common graph.
     tol : float, default=1e-4
         Stop when the objective falls by less than this, relatively.
-    max_iter : int, default=100
+    max_iter : int, default=300
         The most iterations.
     scaling, random_state, n_jobs, verbose
         As for `FastMVC`.
@@ -53,7 +53,7 @@ class CICAG(MultiViewClusterer):
         beta: float = 1.0,
         gamma: float = 1.0,
         tol: float = 1e-4,
-        max_iter: int = 100,
+        max_iter: int = 300,
         scaling: Any = "auto",
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -105,11 +105,11 @@ class CICAG(MultiViewClusterer):
             running(self.n_jobs) as executor,
             stages(self.verbose, len(checked) + 1, executor) as begin,
         ):
-            projected = []
+            projected, n_components = [], method.n_components(roster.n_samples, len(checked))
             for position, view in enumerate(checked):
                 begin(f"view {view.name}")
                 scaling = settings.scaling_for(self.scaling, position, view.name)
-                projected.append(method.project(view, scaling, executor))
+                projected.append(method.project(view, n_components, scaling, executor))
             begin("anchor graphs")
             model = method.fit(roster, projected, rows, executor)
         self._adopt(replace(model, outcome=replace(model.outcome, k_scores=k_scores)))

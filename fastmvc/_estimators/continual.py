@@ -7,16 +7,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._execution.executor import running
-from .._execution.resources import require_memory
-from .._methods.labelling import ContinualModel, conclude
-from .._methods.priors import Priors
-from .._methods.stream import Method, Stream, add_view
-from .._views.intake import Name, View, as_name, as_view, by_name, entries
-from .._views.roster import Roster
-from . import settings
-from .base import MultiViewClusterer
-from .progress import stages
+from fastmvc._estimators import settings
+from fastmvc._estimators.base import MultiViewClusterer
+from fastmvc._estimators.progress import stages
+from fastmvc._execution.executor import running
+from fastmvc._execution.resources import require_memory
+from fastmvc._methods.labelling import ContinualModel, conclude
+from fastmvc._methods.priors import Priors
+from fastmvc._methods.stream import Method, Stream, add_view
+from fastmvc._views.intake import Name, View, as_name, as_view, by_name, entries
+from fastmvc._views.roster import Roster
 
 _CORE_SAMPLES = 100_000
 _CORE_PER_CLUSTER = 200
@@ -48,8 +48,9 @@ class ContinualClusterer(MultiViewClusterer):
             The views, with samples in rows. An iterator is held one view at a time.
         y : ignored
         must_link, cannot_link : array-like of shape (n_pairs, 2), optional
-            Pairs of samples, by position in `labels_` or by text ID. Samples in `must_link`
-            always share a cluster; `cannot_link` pushes samples apart without a guarantee.
+            Pairs of samples: by ID, or by position in `labels_` unless the IDs are integers too.
+            Samples in `must_link` always share a cluster; `cannot_link` pushes them apart without
+            a guarantee. With an iterator, prior knowledge must name samples of its first view.
         known_labels : array-like of shape (n_samples,), optional
             Cluster numbers for some samples, and −1 for the others.
         """
@@ -121,7 +122,7 @@ class ContinualClusterer(MultiViewClusterer):
         knowledge: tuple[Any, Any, Any],
     ) -> ContinualModel:
         """Add batches of views. A batch is checked as a whole before any work is spent on it."""
-        stream, method = before and before.stream, None
+        stream, method = before.stream if before else None, None
         seed = before.stream.seed if before else settings.draw_seed(self.random_state)
         with (
             running(self.n_jobs) as executor,
@@ -139,8 +140,9 @@ class ContinualClusterer(MultiViewClusterer):
                 stream = stream or Stream.start(seed, roster, priors, n_core)
                 stream = replace(stream.enrolled(roster), priors=priors)
                 n_core = len(stream.seen)
-                request = f"{type(self).__name__} with {method.n_clusters:,} clusters on {n_core:,} samples"
-                require_memory(n_core * method.bytes_per_sample(n_core), request)
+                request = f"finding {method.n_clusters:,} clusters in {n_core:,} samples"
+                n_bytes = n_core * method.bytes_per_sample(n_core) + 100 * method.n_clusters**2
+                require_memory(n_bytes, request)
                 while views:  # Popped, so that nothing here holds a view when the next is made.
                     begin(f"view {views[0].name}")
                     scaling = settings.scaling_for(

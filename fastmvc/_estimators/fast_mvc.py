@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .._methods.labelling import ContinualModel
-from .._methods.sketching import Sketching
-from .._methods.stream import Method
-from .._views.intake import Name, View
-from . import settings
-from .continual import ContinualClusterer
+from fastmvc._estimators import settings
+from fastmvc._estimators.continual import ContinualClusterer
+from fastmvc._methods.labelling import ContinualModel
+from fastmvc._methods.sketching import Sketching
+from fastmvc._methods.stream import Method
+from fastmvc._views.intake import Name, View
 
 
 class FastMVC(ContinualClusterer):
@@ -26,7 +26,7 @@ class FastMVC(ContinualClusterer):
         The number of clusters. "auto" chooses it from 2 to 40; see `k_scores_`.
     view_weights : list or dict of float, optional
         Each view's say, in place of the weights that the method would find. A view without an
-        entry gets the mean of those given.
+        entry weighs 1.
     scaling : str, or list or dict of str, default="auto"
         "auto", "tfidf", "counts", "standard", "center" or "none", for all views or for each.
     max_samples : int, "auto" or None, default="auto"
@@ -63,8 +63,10 @@ class FastMVC(ContinualClusterer):
     def _check_view_settings(self, names: Sequence[Name]) -> None:
         super()._check_view_settings(names)
         if self.view_weights is not None:
-            settings.weights_for(self.view_weights, names)
-        settings.check_covers("view_weights", self.view_weights, names)
+            weights = settings.weights_for(self.view_weights, names)
+            settings.check_covers("view_weights", self.view_weights, names)
+            if not weights.any():
+                raise ValueError("view_weights must hold a positive weight")
 
     def _method(
         self, n_clusters: int | None, views: list[View], seed: int, before: ContinualModel | None

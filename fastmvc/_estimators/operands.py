@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._execution.executor import Executor
-from .._solvers.algebra import Sparse, multiply
-from .._views.intake import checked_csr
+from fastmvc._execution.executor import Executor
+from fastmvc._solvers.algebra import Sparse, multiply
+from fastmvc._views.intake import checked_csr
 
 _LARGEST = {np.dtype(np.float32): 1e15, np.dtype(np.float64): 1e100}
 

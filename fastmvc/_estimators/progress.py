@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from .._execution.executor import Executor
+from fastmvc._execution.executor import Executor
 
 _QUIET_SECONDS = 2.0
 

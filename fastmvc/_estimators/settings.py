@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._views.intake import Name
-from .._views.scaling import SCALINGS
+from fastmvc._views.intake import Name
+from fastmvc._views.scaling import SCALINGS
 
 
 def integer(name: str, value: Any, low: int = 1) -> int:
@@ -81,12 +81,8 @@ def scaling_for(setting: Any, position: int, name: Name) -> str:
 
 
 def weights_for(setting: Any, names: Sequence[Name]) -> np.ndarray:
-    """The user's view weights; a view without one gets the mean of those given."""
+    """The user's view weights; a view without one weighs 1."""
     if not isinstance(setting, Mapping | Sequence | np.ndarray) or isinstance(setting, str):
         raise ValueError(f"view_weights must be a list or dict of numbers, not {setting!r}")
-    values = setting.values() if isinstance(setting, Mapping) else setting
-    given = [number("each of view_weights", value) for value in values]
-    weights = [for_view(setting, *view, np.mean(given or [1])) for view in enumerate(names)]
-    if not any(given):
-        raise ValueError("view_weights must hold a positive weight")
-    return np.array(weights, np.float64)
+    weights = (for_view(setting, position, name, 1) for position, name in enumerate(names))
+    return np.array([number("each of view_weights", weight) for weight in weights])

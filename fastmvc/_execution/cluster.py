@@ -9,8 +9,17 @@ import dask
 import dask.array as da
 import numpy as np
 
-from .executor import INLINE, add_partials, running
-from .rows import Block, Derived, Rows, apply_in_blocks, as_block, is_dask, split_indices, stack
+from fastmvc._execution.executor import INLINE, add_partials, running
+from fastmvc._execution.rows import (
+    Block,
+    Derived,
+    Rows,
+    apply_in_blocks,
+    as_block,
+    is_dask,
+    split_indices,
+    stack,
+)
 
 _FAN_IN = 32
 
@@ -75,7 +84,7 @@ def sum_blocks(step: Callable[[Block], Any], source: da.Array, block: int) -> An
 
 
 def _chunks(source: da.Array) -> list[list[Any]]:
-    return list(source.to_delayed(optimize_graph=False).tolist())
+    return list(source.to_delayed().tolist())
 
 
 def _take_rows(pieces: list[Any], indices: np.ndarray) -> Block:

@@ -10,8 +10,18 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .resources import BLAS_LIMIT, require_memory, thread_count
-from .rows import Block, Rows, Selected, as_block, grain, in_memory, is_dask, spans, take
+from fastmvc._execution.resources import BLAS_LIMIT, require_memory, thread_count
+from fastmvc._execution.rows import (
+    Block,
+    Rows,
+    Selected,
+    as_block,
+    grain,
+    in_memory,
+    is_dask,
+    spans,
+    take,
+)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -99,7 +109,7 @@ class Executor:
     def sum_blocks(self, step: Callable[[Block], Any], source: Rows, block: int) -> Any:
         """The sum of `step` over the blocks of `source`, computed where the blocks are."""
         if is_dask(source):
-            from . import cluster
+            from fastmvc._execution import cluster
 
             self.on_progress()
             return cluster.sum_blocks(step, source, block)
@@ -121,7 +131,7 @@ class Executor:
         return result
 
     def store(self, source: Rows) -> Rows:
-        """Compute lazy rows once and keep them: on the workers, in memory, or in a temporary file."""
+        """Compute lazy rows once and keep them: on workers, in memory or in a temporary file."""
         if is_dask(source):
             return source.persist()
         if _n_bytes(source) <= _SPILL_BYTES:
@@ -133,7 +143,7 @@ class Executor:
             return np.asarray(np.memmap(file, source.dtype, "c", shape=source.shape))
 
     def keep(self, stored: Rows) -> Rows:
-        """Stored rows for a model to hold. A small Dask array comes here, to outlive its cluster."""
+        """Stored rows for a model to hold. A small Dask array is fetched, to outlive workers."""
         return self.collect(stored) if _n_bytes(stored) <= _KEEP_BYTES else stored
 
     def take(self, source: Rows, indices: np.ndarray) -> Block:
@@ -147,7 +157,7 @@ class Executor:
     ) -> Result:
         """Run `task` on some rows (None for all) where they are: on a worker, for a Dask array."""
         if is_dask(source):
-            from . import cluster
+            from fastmvc._execution import cluster
 
             return cluster.on_rows(task, source, indices)
         if indices is None:

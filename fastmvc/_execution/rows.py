@@ -98,7 +98,7 @@ def derive(
     shape = (sources[0].shape[0],) if width is None else (sources[0].shape[0], width)
     derived = Derived(step, sources, shape, dtype, block)
     if any(map(is_dask, sources)):
-        from . import cluster
+        from fastmvc._execution import cluster
 
         return cluster.as_dask(derived)
     return derived

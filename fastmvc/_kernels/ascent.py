@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .jit import kernel
+from fastmvc._kernels.jit import kernel
 
 
 @kernel
@@ -28,7 +28,7 @@ def step_traces(
     old_product: np.ndarray,
     previous: np.ndarray,
 ) -> tuple[float, float, float, float]:
-    """⟨H, previous⟩ and ⟨H, W·H⟩ = k·Tr(CW); ⟨D, D⟩ and ⟨D, W·D⟩ for the step D. Arrays are flat."""
+    """⟨H, previous⟩ and ⟨H, W·H⟩ = k·Tr(CW); ⟨D, D⟩ and ⟨D, W·D⟩ for the step D. All are flat."""
     memory = contrast = length = curvature = 0.0
     for e in range(len(consensus)):
         step = consensus[e] - old_consensus[e]

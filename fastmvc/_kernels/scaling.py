@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .jit import kernel
+from fastmvc._kernels.jit import kernel
 
 # Scaled values are clipped here, so that their squares can be summed in float32.
 _LIMIT = 1e15

@@ -8,14 +8,13 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .jit import kernel
+from fastmvc._kernels.jit import kernel
 
 LANES = 16
 """Dense rows are padded to a multiple of this many columns."""
 
 
-@intrinsic(prefer_literal=True)
-def _weighted_sum(
+def _define_weighted_sum(
     _typing: Any, indices: Any, weights: Any, span: Any, dense: Any, out: Any, at: Any, lanes: Any
 ) -> Any:
     """out[row, c : c + lanes] = Σ weights[e] · dense[indices[e], c : c + lanes], for e in `span`.
@@ -66,6 +65,9 @@ def _weighted_sum(
         builder.store(total, address(out_array, row), align=align)
 
     return types.void(indices, weights, span, dense, out, at, lanes), build
+
+
+_weighted_sum: Any = intrinsic(prefer_literal=True)(_define_weighted_sum)
 
 
 @kernel

@@ -6,18 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from .._execution.executor import INLINE, Executor
-from .._execution.rows import Block, Rows, derive, sample_rows
-from .._solvers.algebra import principal_axes, unit
-from .._solvers.anchor_graphs import AnchorModel, Scorer, first_moments, solve
-from .._solvers.balance import score_block
-from .._solvers.components import leading_axes
-from .._solvers.kmeans import kmeans
-from .._views.intake import View
-from .._views.projection import Projection
-from .._views.reduction import Plan, fit_where_stored, prepare
-from .._views.roster import Roster
-from .model import (
+from fastmvc._execution.executor import Executor
+from fastmvc._execution.rows import Block, Rows, derive, sample_rows
+from fastmvc._methods.model import (
     ROW_BLOCK,
     Embed,
     Model,
@@ -28,12 +19,20 @@ from .model import (
     label_rows,
     stage_rng,
 )
+from fastmvc._solvers.algebra import multiply, unit
+from fastmvc._solvers.anchor_graphs import AnchorModel, Scorer, first_moments, solve
+from fastmvc._solvers.balance import score_block
+from fastmvc._solvers.components import leading_axes
+from fastmvc._solvers.kmeans import kmeans
+from fastmvc._views.intake import View
+from fastmvc._views.projection import Projection
+from fastmvc._views.reduction import Plan, fit_where_stored, prepare
+from fastmvc._views.roster import Roster
 
 _COARSE_SAMPLES = 8192
-import os
-
-T = dict(extra=12, passes=3, wh=0, un=0)
-T.update(eval(os.environ.get("T", "{}")))
+_PASSES = 3
+# Components beyond c for each view; fewer where all the samples' would pass _COMPONENT_BYTES.
+_SPARE, _FEW_SPARE, _COMPONENT_BYTES = 24, 8, 2**31
 
 
 @dataclass(frozen=True)
@@ -71,9 +70,13 @@ class AnchoredModel(Model):
 
     def graph(self, of_block: Callable[[Block], np.ndarray]) -> Rows:
         """An n × m graph, from the step that gives an m × b block of it."""
-        n_anchors = len(self.anchor_model.shift)
-        step = partial(_transposed, of_block)
-        return derive(step, self.samples, width=n_anchors, block=score_block(n_anchors))
+        return _graph_rows(of_block, self.samples, len(self.anchor_model.shift))
+
+
+def _graph_rows(of_block: Callable[[Block], np.ndarray], samples: Rows, n_anchors: int) -> Rows:
+    return derive(
+        partial(_transposed, of_block), samples, width=n_anchors, block=score_block(n_anchors)
+    )
 
 
 def _transposed(of_block: Callable[[Block], np.ndarray], block: Block) -> np.ndarray:
@@ -82,7 +85,7 @@ def _transposed(of_block: Callable[[Block], np.ndarray], block: Block) -> np.nda
 
 def _components(projection: Projection, block: Block) -> np.ndarray:
     scores, present = projection(block)
-    return flagged(unit(scores) if T["un"] else scores, present)
+    return flagged(scores if projection.scaler.name == "none" else unit(scores), present)
 
 
 def _encode(projection: Projection, data: Rows) -> Rows:
@@ -114,23 +117,25 @@ def _embed_views(
     return _embed(scorer, spectral, join(*blocks))
 
 
-def _spectral_map(graph: np.ndarray, n_clusters: int) -> np.ndarray:
-    """From the m × b fused graph, the map to the c leading left singular vectors of Z*·D^-½."""
-    scale = np.maximum(graph.sum(1, np.float64), 1e-12) ** -0.5
-    mean = graph.mean(1, np.float64)
-    # About its mean, so that the constant leading vector does not drown the others in rounding.
-    graph = (graph - mean[:, None].astype(np.float32)) * scale[:, None].astype(np.float32)
-    if len(graph) <= 8 * n_clusters:
-        values, axes = principal_axes((graph @ graph.T).astype(np.float64), n_clusters - 1, 1e-4)
-    else:
-        rng = np.random.default_rng(0)
-        values, axes = leading_axes(
-            graph.T, np.zeros(len(graph), np.float32), n_clusters - 1, 4, rng, INLINE
-        )
-    axes = axes[:, values > 1e-6] * scale[:, None] / values[values > 1e-6]
+def _spectral_map(
+    graph: np.ndarray, n_clusters: int, rng: np.random.Generator, executor: Executor
+) -> np.ndarray:
+    """From b rows of the fused graph, the map to the c leading left singular vectors of Z*·D^-½.
+
+    The first is constant. The others keep their relative singular values.
+    """
+    n_rows, n_anchors = graph.shape
+    mean = graph.mean(0, np.float64)
+    scale = np.maximum(mean * n_rows, 1e-12) ** -0.5
+    # About its mean, so that the constant vector does not drown the others in rounding.
+    centred = (graph - mean.astype(np.float32)) * scale.astype(np.float32)
+    values, axes = leading_axes(
+        centred, np.zeros(n_anchors, np.float32), n_clusters - 1, 6, rng, executor
+    )
+    values = values[values > 1e-6]
+    axes = axes[:, : len(values)] * scale[:, None] * np.sqrt(len(values) / (values @ values or 1))
     # A row of the graph sums to 1, so a constant in the map is a constant in the result.
-    constant = np.full((len(graph), 1), graph.shape[1] ** -0.5)
-    spectral = np.hstack([constant, axes - mean @ axes])
+    spectral = np.hstack([np.full((n_anchors, 1), n_rows**-0.5), axes - mean @ axes])
     return np.pad(spectral, ((0, 0), (0, n_clusters - spectral.shape[1]))).astype(np.float32)
 
 
@@ -145,15 +150,21 @@ class Anchoring:
     max_iter: int
     seed: int
 
+    def n_components(self, n_samples: int, n_views: int) -> int:
+        ample = 4 * n_samples * n_views * (self.n_clusters + _SPARE) <= _COMPONENT_BYTES
+        return self.n_clusters + (_SPARE if ample else _FEW_SPARE)
+
     def n_bytes(self, n_samples: int, widths: Sequence[int]) -> int:
         """About the most memory that a fit holds; many rows' components go to a temporary file."""
-        n_components = sum(min(width + 1, self.n_clusters + T["extra"]) for width in widths)
+        n_components = sum(min(width + 1, self.n_clusters + _SPARE) for width in widths)
         n_coarse = min(n_samples, max(_COARSE_SAMPLES, 4 * self.n_anchors))
         return self.n_anchors * (16 * n_coarse + 64 * n_components + 8192) + 24 * n_samples
 
-    def project(self, view: View, scaling: str, executor: Executor) -> tuple[Projection, Rows]:
+    def project(
+        self, view: View, n_components: int, scaling: str, executor: Executor
+    ) -> tuple[Projection, Rows]:
         view = prepare(view, executor)
-        plan = Plan(self.n_clusters, self.n_clusters + T["extra"], T["passes"], scaling, self.seed)
+        plan = Plan(self.n_clusters, n_components, _PASSES, scaling, self.seed)
         projection = fit_where_stored(view, plan, executor)
         return projection, _encode(projection, view.data)
 
@@ -189,11 +200,9 @@ class Anchoring:
         )
 
         scorer = model.scorer
-        graph = np.hstack(
-            executor.map(scorer.fused_graph, np.array_split(informed, -(-len(informed) // 1024)))
-        )
-        spectral = _spectral_map(graph, n_clusters)
-        centres = kmeans(unit(graph.T @ spectral), n_clusters, rng, executor)
+        graph = executor.collect(_graph_rows(scorer.fused_graph, informed, self.n_anchors))
+        spectral = _spectral_map(graph, n_clusters, rng, executor)
+        centres = kmeans(unit(multiply(graph, spectral, executor)), n_clusters, rng, executor)
         labels = executor.collect(label_rows(partial(_embed, scorer, spectral), centres, samples))
         outcome = Outcome(labels, centres, np.array(objective), converged)
         projections = tuple(projection for projection, _ in views)

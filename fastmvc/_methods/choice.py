@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._execution.executor import Executor
-from .._solvers.neighbors import EXACT_SAMPLES
-from .._views.intake import View
-from .._views.reduction import prepare
-from .._views.roster import Roster
-from .priors import Priors
-from .sketching import Sketching
-from .stream import Stream, fit_view
+from fastmvc._execution.executor import Executor
+from fastmvc._methods.priors import Priors
+from fastmvc._methods.sketching import Sketching
+from fastmvc._methods.stream import Stream, fit_view
+from fastmvc._solvers.neighbors import EXACT_SAMPLES
+from fastmvc._views.intake import View
+from fastmvc._views.reduction import prepare
+from fastmvc._views.roster import Roster
 
 
 def score_counts_on_sample(

@@ -1,25 +1,27 @@
 """CCMVC-FSF: one round of its Algorithm 2 for each view."""
 
-import os
 from dataclasses import dataclass
 
 import numpy as np
 
-from .._execution.executor import Executor
-from .._execution.rows import place
-from .._solvers.algebra import Sparse, gram, multiply, principal_axes, regress, unit
-from .._solvers.extension import Extension
-from .._solvers.fusion import fuse
-from .._solvers.neighbors import find_neighbors
-from .._solvers.pair_buffer import PairBuffer, neighbor_graph, signed_matrix
-from .._solvers.pair_mining import NEGATIVE, POSITIVE, mine_pairs, pair_counts
-from .._solvers.spectral import graph_embedding
-from .._views.reduction import Plan
-from .model import stage_rng
-from .stream import Encoder, Fused, Method, Reduced, Stream, Update, directions
+from fastmvc._execution.executor import Executor
+from fastmvc._execution.rows import place
+from fastmvc._methods.model import stage_rng
+from fastmvc._methods.stream import Encoder, Fused, Method, Reduced, Stream, Update, directions
+from fastmvc._solvers.algebra import Sparse, gram, multiply, principal_axes, regress, unit
+from fastmvc._solvers.extension import Extension
+from fastmvc._solvers.fusion import fuse
+from fastmvc._solvers.neighbors import find_neighbors
+from fastmvc._solvers.pair_buffer import PairBuffer, neighbor_graph, signed_matrix
+from fastmvc._solvers.pair_mining import NEGATIVE, POSITIVE, mine_pairs, pair_counts
+from fastmvc._solvers.spectral import graph_embedding
+from fastmvc._views.reduction import Plan
 
-T = dict(c=2, extra=6, passes=4, views=4, nn=10)
-T.update(eval(os.environ.get("T", "{}")))
+_SPARE_COMPONENTS, _PASSES = 12, 6
+_GRAPH_COMPONENTS, _GRAPH_NEIGHBORS = 50, 10
+_BUFFERED_VIEWS = 4
+# The default multiplier λ/k, times the mean positive degree of W.
+_CONTRAST = 10.0
 
 
 @dataclass(frozen=True)
@@ -56,17 +58,21 @@ class Contrastive(Method):
     k_scores: np.ndarray | None = None
 
     def plan(self, scaling: str, seed: int) -> Plan:
-        n_components = self.n_clusters + T["extra"]
+        n_components = self.n_clusters + _SPARE_COMPONENTS
         return Plan(
-            self.n_clusters, max(n_components, 50 * self.nonlinear), T["passes"], scaling, seed
+            self.n_clusters,
+            max(n_components, _GRAPH_COMPONENTS * self.nonlinear),
+            _PASSES,
+            scaling,
+            seed,
         )
 
     def n_neighbors(self, n_samples: int) -> int:
-        return T["nn"] * self.nonlinear
+        return _GRAPH_NEIGHBORS * self.nonlinear
 
     def _budget(self, n_samples: int) -> int:
         per_view = sum(pair_counts(n_samples, self.n_clusters, *self.counts)[1:])
-        return self.buffer_size or max(T["views"] * per_view, 1)
+        return self.buffer_size or max(_BUFFERED_VIEWS * per_view, 1)
 
     def bytes_per_sample(self, n_samples: int) -> int:
         return 45 * self._budget(n_samples) + 64 * (self.n_clusters + 16)
@@ -87,7 +93,7 @@ class Contrastive(Method):
 
         before: Consensus = stream.memory or Consensus(current, (), True)
         previous = place(before.partition, None, n_samples)
-        weight = T["c"] / degree if self.lam is None else self.lam / n_clusters
+        weight = _CONTRAST / degree if self.lam is None else self.lam / n_clusters
         fusion = fuse(previous, current, pairs, weight, executor, self.tol, self.max_iter)
         objectives = (*before.objectives, fusion.objective)
         memory = Consensus(fusion.consensus, objectives, fusion.converged and before.converged)
@@ -113,7 +119,7 @@ class Contrastive(Method):
                 view.partners,
             )
             if partners is None:
-                partners = find_neighbors(points, view.present, T["nn"], rng, executor)[0]
+                partners = find_neighbors(points, view.present, _GRAPH_NEIGHBORS, rng, executor)[0]
             graph = neighbor_graph(partners, np.zeros(partners.shape[1]), np.ones(1), executor)
             scores = graph_embedding(graph, self.n_clusters, rng, executor) * view.present[:, None]
             fitted = points[view.present], scores[view.present]
@@ -124,5 +130,17 @@ class Contrastive(Method):
 
     def fuse(self, stream: Stream, executor: Executor) -> Fused:
         memory: Consensus = stream.memory
-        embedding, scale = unit(memory.partition, executor), np.ones(self.n_clusters, np.float32)
-        return Fused([embedding], scale, self.n_clusters, memory.objectives[-1], memory.converged, self.k_scores)
+        # Where the views together have fewer than k directions, the others are arbitrary.
+        axes = principal_axes(gram(stream.coordinates, executor), cutoff=0.03)[1]
+        partition = memory.partition
+        if axes.shape[1] < self.n_clusters:
+            partition = multiply(partition, axes @ axes.T, executor)
+        embedding, scale = unit(partition, executor), np.ones(self.n_clusters, np.float32)
+        return Fused(
+            [embedding],
+            scale,
+            self.n_clusters,
+            memory.objectives[-1],
+            memory.converged,
+            self.k_scores,
+        )

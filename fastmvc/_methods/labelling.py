@@ -8,16 +8,16 @@ from operator import itemgetter
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from .._execution.executor import Executor
-from .._execution.rows import Rows, sample_rows
-from .._solvers.algebra import unit
-from .._solvers.extension import Extension
-from .._solvers.kmeans import kmeans, label_means, nearest
-from .._views.projection import Projection
-from .._views.roster import Roster
-from .model import Embed, Model, Outcome, embedding_rows, label_rows, stage_rng
-from .priors import Priors, connect
-from .stream import Fused, Stream
+from fastmvc._execution.executor import Executor
+from fastmvc._execution.rows import Rows, sample_rows
+from fastmvc._methods.model import Embed, Model, Outcome, embedding_rows, label_rows, stage_rng
+from fastmvc._methods.priors import Priors, connect
+from fastmvc._methods.stream import Fused, Stream
+from fastmvc._solvers.algebra import unit
+from fastmvc._solvers.extension import Extension
+from fastmvc._solvers.kmeans import kmeans, label_means, nearest
+from fastmvc._views.projection import Projection
+from fastmvc._views.roster import Roster
 
 _TRACKED_SAMPLES = 2000
 
@@ -81,11 +81,30 @@ def _twins(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def _tie(embedding: np.ndarray, pairs: np.ndarray) -> None:
-    """Move samples that are joined by `pairs` to their mean position, so that they get one label."""
+    """Move samples that `pairs` join to their mean position, so that they get one label."""
     if len(pairs):
         samples, pairs = np.unique(pairs, return_inverse=True)
         groups = connect(pairs.reshape(-1, 2), len(samples))
         embedding[samples] = label_means(embedding[samples], groups, groups.max() + 1)[groups]
+
+
+def _follow_votes(
+    votes: np.ndarray, labels: np.ndarray, embedding: np.ndarray, centres: np.ndarray
+) -> None:
+    """Move outvoted samples to their neighbours' cluster, mirrored across the border.
+
+    A cluster that would lose half of its samples keeps them all: it may be a rare one.
+    """
+    wanted, rows = votes.argmax(1), np.arange(len(labels))
+    outvoted = votes[rows, wanted] > votes[rows, labels]
+    sizes = np.bincount(labels, minlength=len(centres))
+    safe = 2 * np.bincount(labels[outvoted], minlength=len(centres)) < sizes
+    moved = np.flatnonzero(outvoted & safe[labels])
+    old, new = centres[labels[moved]], centres[wanted[moved]]
+    normal = unit(new - old)
+    depth = np.einsum("ij,ij->i", (old + new) / 2 - embedding[moved], normal)
+    embedding[moved] += 2 * depth[:, None] * normal
+    labels[moved] = wanted[moved]
 
 
 def _numbering(labels: np.ndarray, wanted: np.ndarray, n_clusters: int) -> np.ndarray:
@@ -132,9 +151,16 @@ def conclude(
         _tie(embedding, ties)
         centres = _centres(embedding, seen, priors, n_clusters, stage_rng(seed), executor)
         labels = nearest(embedding, centres, executor)
-        return fused.judge(labels), embedding, centres, np.where(seen, labels, -1)
+        score = fused.referee.retention(labels, executor) if fused.referee else 0.0
+        return score, embedding, centres, labels
 
-    _, embedding, centres, core_labels = max(executor.map(cluster, fused.readings), key=itemgetter(0))
+    _, embedding, centres, core_labels = max(
+        executor.map(cluster, fused.readings), key=itemgetter(0)
+    )
+    if fused.referee and (votes := fused.referee.votes(core_labels, executor)) is not None:
+        _tie(votes, ties)
+        _follow_votes(votes * seen[:, None], core_labels, embedding, centres)
+    core_labels = np.where(seen, core_labels, -1)
 
     wanted = np.full(stream.roster.n_samples, -1)
     if len(stream.priors.known):

@@ -7,11 +7,11 @@ from functools import partial
 
 import numpy as np
 
-from .._execution.executor import Executor
-from .._execution.rows import Block, Rows, derive, place
-from .._solvers.kmeans import margins, nearest
-from .._views.projection import Projection
-from .._views.roster import Roster
+from fastmvc._execution.executor import Executor
+from fastmvc._execution.rows import Block, Rows, derive, place
+from fastmvc._solvers.kmeans import margins, nearest
+from fastmvc._views.projection import Projection
+from fastmvc._views.roster import Roster
 
 ROW_BLOCK = 2048
 

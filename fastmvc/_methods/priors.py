@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._views.ids import as_ids, extend
-from .._views.intake import View, as_view
-from .._views.markers import Partition
-from .._views.roster import Roster
+from fastmvc._views.ids import as_ids, extend
+from fastmvc._views.intake import View, as_view
+from fastmvc._views.markers import Partition
+from fastmvc._views.roster import Roster
 
 _LINKS_PER_LABEL = 5
 
@@ -63,9 +63,10 @@ class Priors:
             )
         known = self.known[np.isin(self.known[:, 0], core)]
         known = np.column_stack([np.searchsorted(core, known[:, 0]), known[:, 1]])
-        return Priors(
-            *(np.searchsorted(core, p) for p in (self.must_link, self.cannot_link)), known
+        must, cannot = (
+            np.searchsorted(core, pairs) for pairs in (self.must_link, self.cannot_link)
         )
+        return Priors(must, cannot, known)
 
     def ties(self) -> np.ndarray:
         """Pairs that chain together the samples that must share a cluster."""
@@ -120,7 +121,7 @@ def _checked_pairs(name: str, given: Any, roster: Roster) -> np.ndarray:
     if pairs.ndim != 2 or pairs.shape[1] != 2:
         raise ValueError(f"{name} must be a list of pairs, not of shape {pairs.shape}")
     samples = as_ids(pairs.ravel())
-    if samples.dtype.kind == "U":
+    if samples.dtype.kind == "U" or (roster.ids is not None and roster.ids.dtype.kind != "U"):
         samples = _rows_of(name, samples, roster)
     if samples.min() < 0 or samples.max() >= roster.n_samples:
         raise ValueError(f"{name} must hold sample numbers from 0 to {roster.n_samples - 1}")

@@ -5,27 +5,27 @@ beyond the `core` on which a large input is fitted, get theirs in a single pass.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from .._execution.executor import INLINE, Executor
-from .._execution.rows import Block, Rows, as_block, derive, grain, place, sample_rows, spans
-from .._solvers.algebra import Sparse, unit
-from .._solvers.extension import Extension
-from .._solvers.neighbors import find_neighbors
-from .._solvers.pair_buffer import PairBuffer
-from .._views.intake import View
-from .._views.markers import Graph, Kernel
-from .._views.projection import Projection
-from .._views.reduction import Plan, fit_projection, prepare
-from .._views.roster import Roster
-from .._views.scaling import SparseScaler
-from .model import ROW_BLOCK, aligned, flagged, stage_rng
-from .priors import Priors
+from fastmvc._execution.executor import INLINE, Executor
+from fastmvc._execution.rows import Block, Rows, as_block, derive, grain, place, sample_rows, spans
+from fastmvc._methods.model import ROW_BLOCK, aligned, flagged, stage_rng
+from fastmvc._methods.priors import Priors
+from fastmvc._solvers.algebra import Sparse, unit
+from fastmvc._solvers.cuts import Referee
+from fastmvc._solvers.extension import Extension
+from fastmvc._solvers.neighbors import find_neighbors
+from fastmvc._solvers.pair_buffer import PairBuffer
+from fastmvc._views.intake import View
+from fastmvc._views.markers import Graph, Kernel
+from fastmvc._views.projection import Projection
+from fastmvc._views.reduction import Plan, fit_projection, prepare
+from fastmvc._views.roster import Roster
+from fastmvc._views.scaling import SparseScaler
 
 # In longer sparse rows than this, the components find better neighbours, and sooner.
 _LONG_ROW = 400
@@ -175,7 +175,7 @@ class Method(ABC):
 
 @dataclass(frozen=True)
 class Fused:
-    """Embeddings of the core rows; of several, the one whose labels `judge` rates highest is kept.
+    """Embeddings of the core rows; of several, the `referee` picks one.
 
     The coordinates times `scale`, at unit length, predict an embedding for other rows.
     """
@@ -186,7 +186,7 @@ class Fused:
     objective: np.ndarray
     converged: bool
     k_scores: np.ndarray | None = None
-    judge: Callable[[np.ndarray], float] = lambda labels: 0.0
+    referee: Referee | None = None
 
 
 def _reduce(
@@ -252,7 +252,12 @@ def _carried(carry: np.ndarray, term: np.ndarray, old: np.ndarray) -> np.ndarray
 
 
 def fit_view(
-    stream: Stream, view: View, rows: np.ndarray | None, method: Method, scaling: str, executor: Executor
+    stream: Stream,
+    view: View,
+    rows: np.ndarray | None,
+    method: Method,
+    scaling: str,
+    executor: Executor,
 ) -> tuple[Stream, np.ndarray]:
     """The core's part of `add_view`, for a `prepare`d view. Also returns the update's `carry`."""
     n_core = len(stream.seen)
@@ -283,7 +288,12 @@ def fit_view(
 
 
 def add_view(
-    stream: Stream, view: View, rows: np.ndarray | None, method: Method, scaling: str, executor: Executor
+    stream: Stream,
+    view: View,
+    rows: np.ndarray | None,
+    method: Method,
+    scaling: str,
+    executor: Executor,
 ) -> Stream:
     """The stream after one more view, whose rows are the samples `rows` (None if in order)."""
     view, n_samples = prepare(view, executor), stream.roster.n_samples

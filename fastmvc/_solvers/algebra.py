@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from .._execution.executor import INLINE, Executor
-from .._execution.rows import block_rows, spans
-from .._kernels.scaling import unit_rows
-from .._kernels.sparse_product import LANES, sparse_product
+from fastmvc._execution.executor import INLINE, Executor
+from fastmvc._execution.rows import block_rows, spans
+from fastmvc._kernels.scaling import unit_rows
+from fastmvc._kernels.sparse_product import LANES, sparse_product
 
 _BLOCK_WORK = 2**23
 
@@ -23,7 +23,7 @@ def padded(n_rows: int, width: int, dtype: np.dtype | type = np.float32) -> np.n
 
 
 def pad(matrix: np.ndarray) -> np.ndarray:
-    result = padded(*matrix.shape, matrix.dtype)
+    result = padded(len(matrix), matrix.shape[1], matrix.dtype)
     result[:, : matrix.shape[1]] = matrix
     return result
 
@@ -40,7 +40,7 @@ class Sparse:
     @classmethod
     def of(cls, matrix: sp.csr_array, dtype: np.dtype | type = np.float32) -> "Sparse":
         arrays = (matrix.indptr, np.int64), (matrix.indices, np.int32), (matrix.data, dtype)
-        offsets, indices, weights = (np.require(array, kind, "CA") for array, kind in arrays)
+        offsets, indices, weights = (np.require(array, kind, ["C", "A"]) for array, kind in arrays)
         return cls(offsets, indices, weights, matrix.shape[1])
 
     @classmethod
@@ -146,7 +146,7 @@ def inverse_root(gram_matrix: np.ndarray) -> np.ndarray:
 
 
 def procrustes(matrix: np.ndarray, rank: int | None = None) -> np.ndarray:
-    """U·Vᵀ from the leading `rank` singular triplets: the orthogonal M that maximises ⟨M, matrix⟩."""
+    """U·Vᵀ from the leading `rank` singular triplets: it maximises ⟨M, matrix⟩."""
     left, _, right = np.linalg.svd(matrix, full_matrices=False)
     return left[:, :rank] @ right[:rank]
 

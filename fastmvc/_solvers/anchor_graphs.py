@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from .._execution.executor import Executor
-from .._execution.rows import Rows, block_rows
-from .algebra import procrustes
-from .balance import balance, project, score_block
-from .kmeans import kmeans, label_means, nearest
+from fastmvc._execution.executor import Executor
+from fastmvc._execution.rows import Rows, block_rows
+from fastmvc._solvers.algebra import procrustes
+from fastmvc._solvers.balance import balance, project, score_block
+from fastmvc._solvers.kmeans import kmeans, label_means, nearest
 
 _BALANCE_TOL = 2e-4
 

@@ -12,9 +12,9 @@ from functools import partial
 
 import numpy as np
 
-from .._execution.executor import Executor
-from .._execution.rows import Block, Rows
-from .._kernels.simplex import project_columns
+from fastmvc._execution.executor import Executor
+from fastmvc._execution.rows import Block, Rows
+from fastmvc._kernels.simplex import project_columns
 
 # Newton's matrix is m × m. Beyond this size L-BFGS keeps a pass linear in m.
 _NEWTON_ANCHORS = 256
@@ -39,7 +39,7 @@ def project(scores: np.ndarray, shift: np.ndarray | None = None) -> tuple[float,
 
 
 def dual_step(
-    scores_of: Scores, shift: np.ndarray, block: Block
+    scores_of: Scores, shift: np.ndarray, newton: bool, block: Block
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """One block's share of the dual's value, its gradient, and its curvature or the diagonal."""
     graph = scores_of(block)
@@ -48,7 +48,7 @@ def dual_step(
     active = np.sign(graph, out=graph)
     inverse_support = 1 / (np.ones(len(shift), graph.dtype) @ active)
     counts = active @ np.ones_like(inverse_support)
-    if len(shift) > _NEWTON_ANCHORS:
+    if not newton:
         curvature = counts - active @ inverse_support
     else:
         active *= np.sqrt(inverse_support)
@@ -87,12 +87,15 @@ def balance(
     tol: float,
     executor: Executor,
     max_passes: int = 200,
+    newton_anchors: int = _NEWTON_ANCHORS,
 ) -> Balance:
-    """Maximise the dual from ν = `shift`, until every column sum is within `tol` of n/m, relatively."""
+    """Maximise the dual from ν = `shift`, until each column sum is n/m to a relative `tol`."""
     share, block = source.shape[0] / len(shift), score_block(len(shift))
 
     def evaluate(at: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        return executor.sum_blocks(partial(dual_step, scores_of, at), source, block)
+        return executor.sum_blocks(
+            partial(dual_step, scores_of, at, len(shift) <= newton_anchors), source, block
+        )
 
     value, gradient, curvature = evaluate(shift)
     caution, steps = 1.0, deque[tuple[np.ndarray, np.ndarray]](maxlen=30)
@@ -127,4 +130,5 @@ def balance_from_cold(
     shift = -sample.mean(0, np.float64)
     if len(sample) < n_samples:
         shift = balance(scores_of, sample, shift, 1e-2, executor).shift
-    return balance(scores_of, scores, shift, tol, executor, max_passes=5000)
+    # A tight tolerance needs Newton, for as long as its matrix is affordable.
+    return balance(scores_of, scores, shift, tol, executor, 5000, 2048)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._execution.executor import Executor
-from .algebra import LANES, Sparse, cross, gram, multiply, principal_axes
+from fastmvc._execution.executor import Executor
+from fastmvc._solvers.algebra import LANES, Sparse, cross, gram, multiply, principal_axes
 
 _DIRECT_WIDTH = 160
 

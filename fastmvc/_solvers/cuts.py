@@ -1,35 +1,68 @@
 """Judging a clustering, and a number of clusters, by a graph."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from .._execution.executor import Executor
-from .._kernels.pairs import weigh_labels
-from .algebra import Sparse, unit
-from .kmeans import kmeans, margins, nearest
+from fastmvc._execution.executor import Executor
+from fastmvc._execution.rows import place
+from fastmvc._kernels.pairs import weigh_labels
+from fastmvc._solvers.algebra import Sparse, multiply, padded, unit
+from fastmvc._solvers.kmeans import kmeans, margins, nearest
 
 _SHORTLIST = 8
+_MAX_VOTES = 12
+_VOTING_WORK = 2 * 10**9
 
 
-def _weights(graph: Sparse, labels: np.ndarray, executor: Executor) -> tuple[np.ndarray, np.ndarray]:
+def _weights(
+    graph: Sparse, labels: np.ndarray, n_labels: int, executor: Executor
+) -> tuple[np.ndarray, np.ndarray]:
     """Per label, the weight of the edges that stay inside it, and of all its edges."""
-    labels, n_labels = labels.astype(np.int32), labels.max() + 1
+    labels = labels.astype(np.int32)
 
     def step(span: slice) -> tuple[np.ndarray, np.ndarray]:
         sums = np.zeros(n_labels), np.zeros(n_labels)
-        weigh_labels(graph.offsets, graph.indices, graph.weights, labels, span.start, span.stop, *sums)
+        weigh_labels(
+            graph.offsets, graph.indices, graph.weights, labels, span.start, span.stop, *sums
+        )
         return sums
 
     return executor.total(step, graph.spans(1))
 
 
-def retention(graph: Sparse, labels: np.ndarray, n_clusters: int, executor: Executor) -> float:
-    """Σ log(the share of a cluster's edges that stay inside it). One leaky cluster costs much."""
-    inside, total = (np.pad(sums, (0, n_clusters - len(sums))) for sums in _weights(graph, labels, executor))
-    return float(np.log(np.clip(inside / np.maximum(total, 1e-30), 1e-3, 1)).sum())
+@dataclass(frozen=True)
+class Referee:
+    """A graph whose row i is sample order[i]. `gap` is its `first_gap`."""
+
+    graph: Sparse
+    order: np.ndarray
+    n_clusters: int
+    gap: float
+
+    def retention(self, labels: np.ndarray, executor: Executor) -> float:
+        """Σ log(the share of a cluster's edges that stay in it). A leaky cluster costs much."""
+        inside, total = _weights(self.graph, labels[self.order], self.n_clusters, executor)
+        return float(np.log(np.clip(inside / np.maximum(total, 1e-30), 1e-3, 1)).sum())
+
+    def votes(self, labels: np.ndarray, executor: Executor) -> np.ndarray | None:
+        """The n × k labels after diffusing for half as long as the clusters themselves last.
+
+        None where there are so many clusters that this would cost more than the rest of the fit.
+        """
+        affordable = _VOTING_WORK // (self.n_clusters * max(len(self.graph.indices), 10**6))
+        n_steps = int(min(max(0.5 / max(self.gap, 1e-6), 1), _MAX_VOTES, affordable))
+        if not n_steps:
+            return None
+        votes = padded(len(labels), self.n_clusters)
+        votes[np.arange(len(labels)), labels[self.order]] = 1
+        for _ in range(n_steps):
+            votes = multiply(self.graph, votes, executor)
+        return place(votes[:, : self.n_clusters], self.order, len(labels))
 
 
 def modularity(graph: Sparse, labels: np.ndarray, executor: Executor) -> float:
-    inside, total = _weights(graph, labels, executor)
+    inside, total = _weights(graph, labels, labels.max() + 1, executor)
     whole = total.sum() or 1.0
     return float(inside.sum() / whole - np.square(total / whole).sum())
 
@@ -56,7 +89,9 @@ def score_counts(
         points = unit(directions[:, :count], executor)
         centres = kmeans(points, count, rng, executor, n_starts=2)
         margin = margins(points[:: 1 + len(points) // 8192], centres).mean()
-        scores.append((count, modularity(graph, nearest(points, centres, executor), executor) * margin))
+        scores.append(
+            (count, modularity(graph, nearest(points, centres, executor), executor) * margin)
+        )
     return np.array(scores, np.float64)
 
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._execution.executor import Executor
-from .._execution.rows import sample_rows
-from .algebra import multiply, regress
-from .kmeans import label_means, nearest, quantise
+from fastmvc._execution.executor import Executor
+from fastmvc._execution.rows import sample_rows
+from fastmvc._solvers.algebra import multiply, regress
+from fastmvc._solvers.kmeans import label_means, nearest, quantise
 
 _SAMPLE = 16384
 _LANDMARKS = 384

@@ -4,9 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._execution.executor import Executor
-from .._kernels.ascent import add_gradient, step_traces
-from .algebra import Sparse, cross, gram, inverse_root, multiply, pad, padded, procrustes
+from fastmvc._execution.executor import Executor
+from fastmvc._kernels.ascent import add_gradient, step_traces
+from fastmvc._solvers.algebra import (
+    Sparse,
+    cross,
+    gram,
+    inverse_root,
+    multiply,
+    pad,
+    padded,
+    procrustes,
+)
 
 _MAX_MOMENTUM = 0.95
 
@@ -58,12 +67,12 @@ class _Problem:
         self.current = self.previous if current is previous else pad(current)
         self.pairs, self.weight, self.executor = pairs, weight, executor
         self.rank, self.dtype = previous.shape[1], previous.dtype
-        self.target = padded(*previous.shape, self.dtype)
+        self.target = padded(len(previous), self.rank, self.dtype)
         self.spans = pairs.spans(self.target.shape[1])
 
     def point(self) -> _Point:
-        arrays = (padded(*self.target.shape, self.dtype) for _ in range(2))
-        return _Point(next(arrays), next(arrays), np.eye(self.rank))
+        consensus, product = (padded(len(self.target), self.rank, self.dtype) for _ in range(2))
+        return _Point(consensus, product, np.eye(self.rank))
 
     def _square(self, matrix: np.ndarray) -> np.ndarray:
         result = np.zeros((self.target.shape[1],) * 2, self.dtype)
@@ -72,8 +81,8 @@ class _Problem:
 
     def ascend(self, now: _Point, old: _Point, shift: float, momentum: float, new: _Point) -> None:
         """Eq. 15: H = polar(previous + current·M + (2·weight·W + shift)·Y), Y being H run ahead."""
-        factors = np.outer([1 + momentum, -momentum], [shift, 2 * self.weight])
-        factors, rotation = factors.ravel().astype(self.dtype), self._square(now.rotation)
+        mix = np.outer([1 + momentum, -momentum], [shift, 2 * self.weight])
+        factors, rotation = mix.ravel().astype(self.dtype), self._square(now.rotation)
         arrays = now.consensus, now.product, old.consensus, old.product
 
         def form_target(span: slice) -> np.ndarray:

@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from .._execution.executor import INLINE, Executor
-from .._execution.rows import sample_rows, spans
-from .._kernels.nearest import add_by_label, best_two
+from fastmvc._execution.executor import INLINE, Executor
+from fastmvc._execution.rows import sample_rows, spans
+from fastmvc._kernels.nearest import add_by_label, best_two
 
 _SAMPLE = 4096
 _WORK_PER_STEP = 3e8
@@ -58,7 +58,9 @@ def _lloyd_step(
     centres: np.ndarray, bias: np.ndarray, points: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     n_starts, n_clusters, width = centres.shape
-    products = (centres.reshape(-1, width) @ points.T).reshape(n_starts, n_clusters, -1)
+    products = (centres.reshape(n_starts * n_clusters, width) @ points.T).reshape(
+        n_starts, n_clusters, -1
+    )
     sums, counts = np.zeros_like(centres), np.zeros((n_starts, n_clusters), np.int64)
     labels = np.empty(len(points), np.int32)
     best, second = np.empty((n_starts, len(points)), np.float32), np.empty(len(points), np.float32)
@@ -119,19 +121,55 @@ def spread_starts(
     return starts
 
 
+def _merged(centres: np.ndarray, counts: np.ndarray, n_clusters: int) -> np.ndarray:
+    """Ward's merging of weighted centres down to `n_clusters`, the cheapest mutual pairs first."""
+    centres, counts = centres.copy(), counts.astype(np.float32) + np.float32(1e-3)
+    while (surplus := len(centres) - n_clusters) > 0:
+        bias, every = _bias(centres), np.arange(len(centres))
+        cost = np.maximum(-(bias[:, None] + bias) - centres @ centres.T, 0)
+        cost = np.maximum(cost, cost.T) / (1 / counts[:, None] + 1 / counts)
+        cost[every, every] = np.inf
+        partner = cost.argmin(1)
+        kept = np.flatnonzero((partner[partner] == every) & (every < partner))
+        order = np.argsort(cost[kept, partner[kept]], kind="stable")
+        # A pair waits while cheaper merges, which may not be mutual yet, could use up the surplus.
+        ceiling = np.partition(cost[every, partner], surplus)[surplus]
+        kept = kept[order[: max(1, min(surplus, (cost[kept, partner[kept]] < ceiling).sum()))]]
+        gone = partner[kept]
+        counts[kept] += counts[gone]
+        centres[kept] += (centres[gone] - centres[kept]) * (counts[gone] / counts[kept])[:, None]
+        centres, counts = np.delete(centres, gone, 0), np.delete(counts, gone)
+    return centres
+
+
+def _merged_start(
+    points: np.ndarray, n_clusters: int, rng: np.random.Generator, executor: Executor
+) -> np.ndarray:
+    """Too many centres, merged. Unlike k-means++, this rarely leaves two clusters to one centre."""
+    fine = lloyd(points, spread_starts(points, points[:0], 2 * n_clusters, 1, rng), 8, executor)
+    return _merged(
+        fine, np.bincount(nearest(points, fine, executor), minlength=len(fine)), n_clusters
+    )
+
+
 def kmeans(
     points: np.ndarray,
     n_clusters: int,
     rng: np.random.Generator,
     executor: Executor,
-    n_starts: int = 10,
+    n_starts: int = 8,
     given: np.ndarray | None = None,
 ) -> np.ndarray:
     """Centres of float32 `points`: the best of several starts on a sample, polished on all."""
     sample = points[sample_rows(len(points), max(_SAMPLE, 12 * n_clusters), rng)]
-    n_starts = int(np.clip(_WORK_PER_STEP // (sample.size * n_clusters), 1, n_starts))
+    n_starts = int(np.clip(_WORK_PER_STEP // max(sample.size * n_clusters, 1), 1, n_starts))
     given = points[:0] if given is None else given
-    centres = lloyd(sample, spread_starts(sample, given, n_clusters, n_starts, rng), 100, executor)
+    starts = []
+    if not len(given) and len(sample) >= 2 * n_clusters:
+        starts.append(_merged_start(sample, n_clusters, rng, executor))
+    if n_starts > len(starts):
+        starts.extend(spread_starts(sample, given, n_clusters, n_starts - len(starts), rng))
+    centres = lloyd(sample, np.array(starts), 100, executor)
     return centres if len(sample) == len(points) else lloyd(points, centres[None], 10, executor)
 
 

@@ -5,11 +5,11 @@ from math import isqrt
 
 import numpy as np
 
-from .._execution.executor import Executor
-from .._execution.rows import spans
-from .._kernels.selection import select_highest
-from .algebra import Sparse, padded
-from .kmeans import nearest, quantise
+from fastmvc._execution.executor import Executor
+from fastmvc._execution.rows import spans
+from fastmvc._kernels.selection import select_highest
+from fastmvc._solvers.algebra import Sparse, padded
+from fastmvc._solvers.kmeans import nearest, quantise
 
 EXACT_SAMPLES = 5000
 _TILE_CELLS = 2**18
@@ -84,7 +84,7 @@ def find_neighbors(
     which neighbours lie close together.
 
     `points` are unit rows. If `sparse_rows` is given, similarity is measured there and `points`
-    serve only to form the cells. Beyond EXACT_SAMPLES a sample meets about 4√n candidates: its own
+    serve only to form the cells. Beyond EXACT_SAMPLES a sample meets 4√n to 8√n candidates: its own
     cell and the cells nearest to it.
     """
     rows = np.flatnonzero(present)
@@ -109,7 +109,7 @@ def find_neighbors(
 
     cells, centres = _cells(points, rows, rng, executor)
     sizes = np.array([len(cell) for cell in cells])
-    n_candidates = max(4 * isqrt(len(rows)), 768, 4 * n_neighbors)
+    n_candidates = max(min(8 * isqrt(len(rows)), 2048), 4 * isqrt(len(rows)), 1024, 4 * n_neighbors)
     closeness = centres @ centres.T - np.einsum("ij,ij->i", centres, centres) / 2
     np.fill_diagonal(closeness, np.inf)
 

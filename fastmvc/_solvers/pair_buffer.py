@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._execution.executor import Executor
-from .._execution.rows import place, spans
-from .._kernels.pairs import count_pairs, merge_pairs, mirror_pairs, scale_entries
-from .algebra import Sparse
+from fastmvc._execution.executor import Executor
+from fastmvc._execution.rows import place, spans
+from fastmvc._kernels.pairs import count_pairs, merge_pairs, mirror_pairs, scale_entries
+from fastmvc._solvers.algebra import Sparse
 
 _PARTS = 4
 

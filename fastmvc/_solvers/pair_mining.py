@@ -4,11 +4,11 @@ from math import ceil, sqrt
 
 import numpy as np
 
-from .._execution.executor import Executor
-from .._execution.rows import spans
-from .algebra import unit
-from .kmeans import kmeans, nearest
-from .neighbors import highest
+from fastmvc._execution.executor import Executor
+from fastmvc._execution.rows import spans
+from fastmvc._solvers.algebra import unit
+from fastmvc._solvers.kmeans import kmeans, nearest
+from fastmvc._solvers.neighbors import highest
 
 POSITIVE, NEGATIVE = 5.0, -1.0
 """The weights w_p and −w_n of Eq. 10."""

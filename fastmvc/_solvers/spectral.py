@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._execution.executor import Executor
-from .algebra import Sparse, cross, multiply
-from .fusion import Fusion, fuse
+from fastmvc._execution.executor import Executor
+from fastmvc._solvers.algebra import Sparse, cross, multiply
+from fastmvc._solvers.fusion import Fusion, fuse
 
 SPARE_DIRECTIONS = 3
 _MAX_DIRECTIONS = 256
+_MAX_ITER = 1000
 
 
 def n_directions(n_clusters: int, n_samples: int) -> int:
@@ -21,10 +22,15 @@ def smooth_directions(
 ) -> tuple[Fusion, np.ndarray]:
     """Eq. 13 with `guide` as both partitions; the consensus is turned so that its columns run from
     the smoothest on the graph to the roughest. Also returns each column's hᵀ·W·h."""
-    fusion = fuse(guide, guide, graph, weight, executor, tol)
+    fusion = fuse(guide, guide, graph, weight, executor, tol, _MAX_ITER)
     consensus = fusion.consensus
     values, axes = np.linalg.eigh(cross(consensus, multiply(graph, consensus, executor), executor))
     return replace(fusion, consensus=multiply(consensus, axes[:, ::-1], executor)), values[::-1]
+
+
+def first_gap(smoothness: np.ndarray, n_clusters: int) -> float:
+    """The rate at which diffusion wears down the first direction beyond k."""
+    return max(float(smoothness[0] - smoothness[min(n_clusters, len(smoothness) - 1)]), 1e-6)
 
 
 def fading(smoothness: np.ndarray, n_clusters: int) -> np.ndarray:
@@ -33,7 +39,7 @@ def fading(smoothness: np.ndarray, n_clusters: int) -> np.ndarray:
     A hard cut at k directions loses a cluster whenever a stray one slips in ahead of it.
     """
     gaps = smoothness[0] - smoothness
-    return np.exp(-gaps / max(gaps[min(n_clusters, len(gaps) - 1)], 1e-6)).astype(np.float32)
+    return np.exp(-gaps / first_gap(smoothness, n_clusters)).astype(np.float32)
 
 
 def graph_embedding(

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._execution.rows import Rows, is_dask
-from .ids import as_ids
-from .markers import Features, Graph, Kernel, Marked, Partition
+from fastmvc._execution.rows import Rows, is_dask
+from fastmvc._views.ids import as_ids
+from fastmvc._views.markers import Features, Graph, Kernel, Marked, Partition
 
 Name = str | int
 
@@ -154,8 +154,10 @@ def _as_matrix(data: Any) -> Rows:
     elif is_dask(data):
         data = data.to_dask_array(lengths=True) if hasattr(data, "to_dask_array") else data
         data = data.copy().compute_chunk_sizes() if np.isnan(data.shape).any() else data
+        if data.ndim and data.shape[0] and 0 in data.chunks[0]:
+            data = data.rechunk({0: tuple(filter(None, data.chunks[0]))})
     elif np.ma.isMaskedArray(data):
-        data = data.astype(np.float64).filled(np.nan)
+        data = np.ma.filled(data.astype(np.float64), np.nan)
     elif isinstance(data, np.ndarray) or not isinstance(getattr(data, "dtype", None), np.dtype):
         data = np.asarray(data)
         data = data.astype(np.float64) if data.dtype.kind == "O" and data.ndim else data
@@ -195,7 +197,7 @@ def checked_csr(matrix: Any) -> sp.csr_array:
         return (
             sp.csr_array(matrix) if matrix.format == "csr" else _checked_compressed(matrix.tocsr())
         )
-    except (ValueError, IndexError) as error:
+    except (ValueError, IndexError, OverflowError) as error:
         raise ValueError(f"the sparse matrix is malformed: {error}") from None
 
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._execution.rows import Block, block_rows, derive, in_memory
-from .intake import Name, View, as_view, by_name, entries
-from .markers import Features, Graph, Kernel, Marked, Partition
-from .projection import Projection
-from .scaling import as_dense
+from fastmvc._execution.rows import Block, block_rows, derive, in_memory
+from fastmvc._views.intake import Name, View, as_view, by_name, entries
+from fastmvc._views.markers import Features, Graph, Kernel, Marked, Partition
+from fastmvc._views.projection import Projection
+from fastmvc._views.scaling import as_dense
 
 _KINDS = {kind.__name__: kind for kind in (Features, Kernel, Graph, Partition)}
 

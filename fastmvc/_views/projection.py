@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._execution.rows import Block, Rows, block_rows, place
-from .._solvers.algebra import Sparse, multiply
-from .intake import Name
-from .scaling import InfiniteValueError, Scaler, SparseScaler
+from fastmvc._execution.rows import Block, Rows, block_rows, place
+from fastmvc._solvers.algebra import Sparse, multiply
+from fastmvc._views.intake import Name
+from fastmvc._views.scaling import InfiniteValueError, Scaler, SparseScaler
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 import scipy.sparse as sp
 
-from .._execution.executor import Executor
-from .._execution.resources import require_memory
-from .._execution.rows import (
+from fastmvc._execution.executor import Executor
+from fastmvc._execution.resources import require_memory
+from fastmvc._execution.rows import (
     Block,
     Rows,
     block_rows,
@@ -19,14 +19,14 @@ from .._execution.rows import (
     stack,
     take,
 )
-from .._solvers.algebra import Sparse, multiply, pad
-from .._solvers.components import leading_axes
-from .._solvers.pair_buffer import normalise, row_sums
-from .._solvers.spectral import graph_embedding
-from .intake import View, require_square
-from .markers import Features, Graph, Kernel, Partition
-from .projection import Projection, naming
-from .scaling import (
+from fastmvc._solvers.algebra import Sparse, multiply, pad
+from fastmvc._solvers.components import leading_axes
+from fastmvc._solvers.pair_buffer import normalise, row_sums
+from fastmvc._solvers.spectral import graph_embedding
+from fastmvc._views.intake import View, require_square
+from fastmvc._views.markers import Features, Graph, Kernel, Partition
+from fastmvc._views.projection import Projection, naming
+from fastmvc._views.scaling import (
     DenseScaler,
     InfiniteValueError,
     Scaler,
@@ -94,6 +94,10 @@ def prepare(view: View, executor: Executor) -> View:
     require_square(view)
     if view.kind not in (Kernel, Graph):
         return view
+    if view.kind is Kernel:
+        require_memory(
+            16 * view.n_rows**2, f"view {view.name!r}, a Kernel of {view.n_rows:,} samples,"
+        )
     data = executor.take(view.data, np.arange(view.n_rows))
     if view.ids is not None and view.columns is not None:
         names = view.ids.astype(str)
@@ -206,7 +210,6 @@ def _largest(values: np.ndarray) -> float:
 
 def _fit_kernel(view: View, plan: Plan, executor: Executor) -> _Fit:
     """Kernel PCA. A row's components are linear in its similarities to the fitted samples."""
-    require_memory(8 * view.n_rows**2, f"view {view.name!r}, a Kernel of {view.n_rows:,} samples,")
     kernel = as_dense(view.data)
     known = np.flatnonzero(_has_values(kernel))
     gain = np.zeros(len(kernel))

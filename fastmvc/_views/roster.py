@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .ids import unite
-from .intake import Name, View
+from fastmvc._views.ids import unite
+from fastmvc._views.intake import Name, View
 
 _EARLIER = "(earlier views)"
 

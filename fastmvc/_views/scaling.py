@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from .._execution.executor import Executor
-from .._execution.rows import Block, block_rows, spans
-from .._kernels.scaling import column_moments, scale_dense, scale_sparse
-from .._solvers.algebra import Sparse
+from fastmvc._execution.executor import Executor
+from fastmvc._execution.rows import Block, block_rows, spans
+from fastmvc._kernels.scaling import column_moments, scale_dense, scale_sparse
+from fastmvc._solvers.algebra import Sparse
 
 SCALINGS = ("auto", "tfidf", "counts", "standard", "center", "none")
 

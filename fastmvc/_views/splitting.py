@@ -1,11 +1,14 @@
 """Views that scikit-learn's tools can split by sample."""
 
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
-from .intake import Name, View, as_view, entries
-from .markers import Features, Graph, Kernel, Marked
-from .roster import Roster
+import numpy as np
+
+from fastmvc._views.intake import Name, View, as_view, entries
+from fastmvc._views.markers import Features, Graph, Kernel, Marked
+from fastmvc._views.roster import Roster
 
 
 class Views:
@@ -39,6 +42,7 @@ class Views:
 
     def __getitem__(self, rows: Any) -> "Views":
         rows = rows[0] if isinstance(rows, tuple) else rows
+        rows = [rows] if isinstance(rows, Integral) else rows
         part = object.__new__(Views)
         part._views = [
             replace(view, data=view.data[rows], ids=None if view.ids is None else view.ids[rows])
@@ -54,4 +58,9 @@ class Views:
 def _marked(view: View) -> Marked:
     if view.kind is Features:
         return Features(view.data, view.ids, view.columns)
-    return view.kind(view.data, view.ids)
+    if view.classes is None:
+        return view.kind(view.data, view.ids)
+    labels = np.full(view.n_rows, None)
+    samples, codes = view.data.nonzero()
+    labels[samples] = view.classes[codes]
+    return view.kind(labels, view.ids)
