@@ -1,0 +1,1 @@
+"""What is measured, for both the asv suite and the report."""

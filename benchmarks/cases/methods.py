@@ -1,0 +1,87 @@
+"""Every way from raw views to labels, by name, and the scores of the labels."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import normalized_mutual_info_score
+
+from benchmarks import peers
+from benchmarks.cases.baseline import plain
+from benchmarks.data import UNKNOWN, Labelled, load, synthetic
+from fastmvc import CCMVCFSF, CICAG, FastMVC, Partition, metrics
+
+SEEDS = (0, 1, 2)
+PLAIN_SAMPLES = 20_000
+ESTIMATORS = {"FastMVC": FastMVC, "CCMVCFSF": CCMVCFSF, "CICAG": CICAG}
+CONTINUAL = ["FastMVC", "CCMVCFSF"]
+KMEANS = "scikit-learn k-means"
+SPECTRAL = "faiss spectral"
+
+
+def model(name: str, k: int | str, seed: int = 0, **options: Any) -> Any:
+    return ESTIMATORS[name](k, random_state=seed, verbose=False, **options)
+
+
+def _fit_predict(name: str, views: Any, k: int, **options: Any) -> np.ndarray:
+    return model(name, k, **options).fit_predict(views)
+
+
+ALL_ROWS = {
+    f"{name}, max_samples=None": partial(_fit_predict, name, max_samples=None) for name in CONTINUAL
+}
+PEERS = {
+    SPECTRAL: peers.faiss_spectral,
+    KMEANS: partial(peers.sklearn_kmeans, n_init=1),
+    "faiss k-means": peers.faiss_kmeans,
+    "evoc": peers.evoc,
+}
+PLAIN = {
+    "plain CCMVCFSF": lambda views, k: plain().ccmvc_fsf(views, k, 0),
+    "plain CICAG": lambda views, k: plain().cicag(views, k, 0),
+}
+METHODS: dict[str, Callable[..., np.ndarray]] = (
+    {name: partial(_fit_predict, name) for name in ESTIMATORS} | ALL_ROWS | PEERS | PLAIN
+)
+
+
+def n_classes(truth: np.ndarray) -> int:
+    return len(np.unique(truth[truth != UNKNOWN]))
+
+
+def clustering(name: str, data: Labelled, **options: Any) -> Callable[[], np.ndarray]:
+    """The call to be timed."""
+    return partial(METHODS[name], data[0], n_classes(data[1]), **options)
+
+
+def accuracy(truth: np.ndarray, labels: np.ndarray) -> float:
+    """In per cent, on the samples whose class is known."""
+    known = truth != UNKNOWN
+    return 100 * metrics.accuracy(truth[known], labels[known])
+
+
+def nmi(truth: np.ndarray, labels: np.ndarray) -> float:
+    return float(normalized_mutual_info_score(truth, labels))
+
+
+def fitted_accuracy(name: str, data: Labelled, seed: int, **options: Any) -> float:
+    return accuracy(data[1], clustering(name, data, seed=seed, **options)())
+
+
+def set_accuracies(dataset: str, names: Any, seeds: Any = SEEDS) -> np.ndarray:
+    """Each estimator's mean accuracy over the seeds, which also shuffle the rows."""
+    loaded = ((load(dataset, seed), seed) for seed in seeds)
+    return np.mean([[fitted_accuracy(n, data, seed) for n in names] for data, seed in loaded], 0)
+
+
+def warm_up(name: str) -> None:
+    """Compile or load what a method needs, on enough rows to take its paths for large input."""
+    if name not in PLAIN:
+        clustering(name, synthetic(6000, 4, (8, 8)))()
+
+
+def five_partitions(n_samples: int = 18_756, k: int = 6) -> Labelled:
+    """The shape of the CCMVC-FSF paper's largest set, as ready base partitions."""
+    views, truth = synthetic(n_samples, k, (32,) * 5)
+    return [Partition(plain().base_partition(view, k, 0)) for view in views], truth

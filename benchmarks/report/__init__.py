@@ -1,0 +1,1 @@
+"""One module to a section. Its `run(size)` yields headers, rows and pictures as it goes."""

@@ -1,0 +1,122 @@
+"""Two worker processes against two threads and against dask-ml, and what the client receives."""
+
+import pickle
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks.cases.methods import KMEANS, accuracy, n_classes
+from benchmarks.data import Labelled
+from benchmarks.measure import timed
+from benchmarks.peers import concatenate
+from benchmarks.report.fits import Fit, fit
+from benchmarks.report.parts import BLANK, Header, Parts, Size, figures, times
+from benchmarks.report.stored import lazy, mapped, synthetic_files, two_workers
+from fastmvc._execution.rows import is_dask
+from fastmvc._methods import anchoring
+
+_NAMES = ("FastMVC", "CICAG")
+_PATIENCE = 90
+
+
+class _Traffic:
+    """Running totals of the workers' tasks, and of the pickled size of what the client gathers."""
+
+    def __init__(self, client: Any) -> None:
+        self.client, self.gather, self.n_bytes = client, client.gather, 0
+
+    def counted_gather(self, *arguments: Any, **options: Any) -> Any:
+        result = self.gather(*arguments, **options)
+        self.n_bytes += len(pickle.dumps(result))
+        return result
+
+    def totals(self) -> np.ndarray:
+        tasks = self.client.run(lambda dask_worker: dask_worker.state.executed_count)
+        return np.array([sum(tasks.values()), self.n_bytes])
+
+
+def _traffic(client: Any, data: Labelled) -> list[list[str]]:
+    """From fits of their own, since counting takes time."""
+    traffic, solve, counts = _Traffic(client), anchoring.solve, {}
+
+    def counted_solve(*arguments: Any) -> Any:
+        before, result = traffic.totals(), solve(*arguments)
+        if any(map(is_dask, arguments)):
+            n_iter = len(result[2])
+            counts[f"CICAG, an iteration (mean of {n_iter})"] = (traffic.totals() - before) / n_iter
+        return result
+
+    with (
+        patch.object(client, "gather", traffic.counted_gather),
+        patch.object(anchoring, "solve", counted_solve),
+    ):
+        for name in _NAMES:
+            before = traffic.totals()
+            fit(name, data, 1)
+            counts[f"{name}, a whole fit"] = traffic.totals() - before
+    return [[title, f"{n:,.0f}", f"{size / 1e3:,.0f}"] for title, (n, size) in counts.items()]
+
+
+@contextmanager
+def _deadline(seconds: int) -> Iterator[None]:
+    def expire(*_: Any) -> None:
+        raise TimeoutError
+
+    previous = signal.signal(signal.SIGALRM, expire)
+    signal.alarm(seconds)
+    try:
+        yield
+    finally:
+        signal.alarm(0)
+        signal.signal(signal.SIGALRM, previous)
+
+
+def _dask_ml(data: Labelled) -> Fit:
+    """Each chunk is scaled by the statistics of its own first rows."""
+    import dask.array as da
+    from dask_ml.cluster import KMeans
+
+    views, truth = data
+    chunks = views[0].chunks[0], (sum(view.shape[1] for view in views),)
+    joined = da.map_blocks(lambda *b: concatenate(b), *views, chunks=chunks, meta=views[0]._meta)
+    estimator = KMeans(n_classes(truth), random_state=0)
+    with _deadline(_PATIENCE):
+        seconds, labels = timed(lambda: np.asarray(estimator.fit(joined.persist()).labels_), 1)
+    return Fit(seconds, accuracy(truth, labels), np.nan)
+
+
+def run(size: Size) -> Parts:
+    from distributed import wait
+
+    n_samples, peer_name, failure = size(2_000_000), "dask-ml `KMeans`, two workers", None
+    with synthetic_files(n_samples) as folder:
+        with two_workers() as client:
+            views, truth = lazy(folder)
+            data = client.persist(views), truth
+            wait(data[0])
+            workers = {name: fit(name, data, 2, 4) for name in _NAMES}
+            yield Header([f"{views[0].numblocks[0]} chunks of rows", "Tasks", "kB to the client"])
+            yield from _traffic(client, data)
+            try:
+                peer = _dask_ml(data)
+            except TimeoutError:
+                failure = f"did not end in {_PATIENCE} s"
+            except Exception as error:
+                failure = f"does not run: {type(error).__name__}"
+        data = [np.array(view) for view in mapped(folder)[0]], np.array(truth)
+
+    columns = ["Seconds", "Accuracy (%)", "Time against two threads", "Speed against k-means"]
+    yield Header([f"{n_samples:,} samples", *columns])
+    if failure:
+        yield [peer_name, failure, *[BLANK] * 3]
+        peer_name, peer = f"{KMEANS}, in memory", fit(KMEANS, data, 1)
+    yield [peer_name, figures(peer.seconds), f"{peer.accuracy:.1f}", BLANK, BLANK]
+    for name in _NAMES:
+        threads = fit(name, data, 2, 4, n_jobs=2)
+        for place, own in (("two threads", threads), ("two workers", workers[name])):
+            ratios = f"{own.seconds / threads.seconds:.2f}×", times(peer.seconds / own.seconds)
+            yield [f"{name}, {place}", figures(own.seconds), f"{own.accuracy:.1f}", *ratios]

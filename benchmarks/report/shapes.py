@@ -1,0 +1,35 @@
+"""Unusual inputs, each function of `ops`, and a single `add_view`."""
+
+from benchmarks.cases.methods import CONTINUAL, ESTIMATORS, KMEANS, accuracy
+from benchmarks.cases.operations import OPERATIONS, SIZES, operations
+from benchmarks.cases.shapes import ADD_VIEW_SAMPLES, SHAPES, VIEWS_BEFORE, Shape, adding_a_view
+from benchmarks.data import Labelled
+from benchmarks.measure import timed
+from benchmarks.report.parts import BLANK, Header, Parts, Size, figures
+
+
+def _cell(shape: Shape, name: str, data: Labelled) -> str:
+    if name not in shape.methods:
+        return BLANK
+    seconds, labels = timed(shape.clustering(name, data), budget=0.6)
+    return f"{figures(seconds)} s, {accuracy(data[1], labels):.0f}%"
+
+
+def run(size: Size) -> Parts:
+    names = [*ESTIMATORS, KMEANS]
+    yield Header(["Time and accuracy", "Samples", *names])
+    for title, shape in SHAPES.items():
+        data = shape.make(size(shape.n_samples))
+        yield [title, f"{len(data[1]):,}", *(_cell(shape, name, data) for name in names)]
+
+    cases = [operations(size(n)) for n in SIZES]
+    yield Header(["`ops`", *(f"{size(n):,} samples (ms)" for n in SIZES)])
+    for name in OPERATIONS:
+        yield [f"`{name}`", *(figures(1e3 * timed(c[name].fast, budget=0.6)[0]) for c in cases)]
+
+    n_samples = size(ADD_VIEW_SAMPLES)
+    yield Header(
+        [f"One `add_view`, {n_samples:,} samples", *(f"After {n} views (s)" for n in VIEWS_BEFORE)]
+    )
+    for name in CONTINUAL:
+        yield [name, *(figures(timed(adding_a_view(name, n, n_samples))[0]) for n in VIEWS_BEFORE)]
