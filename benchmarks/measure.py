@@ -1,5 +1,6 @@
 """Seconds and bytes. The memory figures read /proc, and so need Linux."""
 
+import ctypes
 import multiprocessing
 import threading
 import time
@@ -38,6 +39,8 @@ def _status_bytes(field: str, pid: int | str = "self") -> int:
 
 def added_peak(action: Action) -> tuple[int, Any]:
     """How far resident memory rose above its level before the call, and the result."""
+    with suppress(AttributeError):  # glibc keeps freed memory, whose reuse would not show.
+        ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")  # Resets the high-water mark.
     before = _status_bytes("VmRSS")
     result = action()

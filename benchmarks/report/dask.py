@@ -18,6 +18,8 @@ from benchmarks.report.parts import BLANK, Header, Parts, Size, figures, times
 from benchmarks.report.stored import lazy, mapped, synthetic_files, two_workers
 from fastmvc._execution.rows import is_dask
 from fastmvc._methods import anchoring
+from fastmvc._solvers import anchor_graphs
+from fastmvc._solvers.anchor_graphs import update_anchors
 
 _NAMES = ("FastMVC", "CICAG")
 _PATIENCE = 90
@@ -44,9 +46,11 @@ def _traffic(client: Any, data: Labelled) -> list[list[str]]:
     traffic, solve, counts = _Traffic(client), anchoring.solve, {}
 
     def counted_solve(*arguments: Any) -> Any:
-        before, result = traffic.totals(), solve(*arguments)
+        before = traffic.totals()
+        with patch.object(anchor_graphs, "update_anchors", wraps=update_anchors) as iteration:
+            result = solve(*arguments)
         if any(map(is_dask, arguments)):
-            n_iter = len(result[2])
+            n_iter = iteration.call_count
             counts[f"CICAG, an iteration (mean of {n_iter})"] = (traffic.totals() - before) / n_iter
         return result
 

@@ -4,7 +4,7 @@ from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
-from benchmarks.cases.methods import accuracy, clustering, warm_up
+from benchmarks.cases.methods import accuracy, clustering
 from benchmarks.measure import in_fresh_process, private_peak, timed
 from benchmarks.report.parts import Header, Parts, Size, figures, gigabytes
 from benchmarks.report.stored import lazy, mapped, synthetic_files, two_workers
@@ -13,12 +13,12 @@ _SOURCES = {"memory maps": (nullcontext, mapped), "two Dask workers": (two_worke
 
 
 def _row(name: str, source: str, folder: Path) -> list[str]:
-    warm_up(name)
     context, read = _SOURCES[source]
     with context():
-        data = read(folder)
+        views, truth = data = read(folder)
+        clustering(name, ([view[:6000] for view in views], truth[:6000]))()  # Loads the kernels.
         n_bytes, (seconds, labels) = private_peak(partial(timed, clustering(name, data), 1))
-    score = f"{accuracy(data[1], labels):.1f}"
+    score = f"{accuracy(truth, labels):.1f}"
     return [f"{name}, {source}", figures(seconds), score, gigabytes(n_bytes)]
 
 

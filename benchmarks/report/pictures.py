@@ -18,6 +18,14 @@ def _panels(n_panels: int) -> tuple[Any, Any]:
     return figure, panels
 
 
+def _plain_ticks(axis: Any, multiples: tuple[int, ...]) -> None:
+    from matplotlib.ticker import LogLocator
+
+    axis.set_major_locator(LogLocator(subs=multiples))
+    axis.set_major_formatter("{x:,.10g}")
+    axis.set_minor_formatter("")
+
+
 def tradeoff(inputs: dict[str, dict[str, Fit]]) -> Picture:
     figure, panels = _panels(len(inputs))
     names = list(dict.fromkeys(name for fits in inputs.values() for name in fits))
@@ -28,8 +36,7 @@ def tradeoff(inputs: dict[str, dict[str, Fit]]) -> Picture:
             marks[name] = axes.scatter(fit.seconds, fit.accuracy, 80, zorder=2, **style)
         axes.set(title=title, xscale="log", xlabel="Seconds", ylabel="Accuracy (%)")
         axes.margins(0.12)
-        axes.xaxis.set_major_formatter("{x:g}")
-        axes.tick_params("x", which="minor", labelbottom=False)
+        _plain_ticks(axes.xaxis, (1, 3))
     figure.legend(marks.values(), marks, loc="outside lower center", ncols=5, frameon=False)
     return Picture("tradeoff.png", figure)
 
@@ -41,5 +48,8 @@ def scaling(sizes: list[int], methods: dict[str, list[Fit]]) -> Picture:
         memory.loglog(sizes, [fit.added_bytes / 1e6 for fit in fits], "o-")
     time.set(xlabel="Samples", ylabel="Seconds")
     memory.set(xlabel="Samples", ylabel="Peak memory beyond the input (MB)")
+    for axes in (time, memory):
+        _plain_ticks(axes.xaxis, (1,))
+        _plain_ticks(axes.yaxis, (1, 3))
     time.legend(frameon=False)
     return Picture("scaling.png", figure)

@@ -1,10 +1,12 @@
 """The synthetic input as .npy files, and two local Dask workers to read them."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
@@ -60,6 +62,7 @@ def two_workers() -> Iterator[Any]:
 
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "memory_limit": 0}
     with (
+        patch.dict(os.environ),  # Dask sets OMP_NUM_THREADS here too, and leaves it set.
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         Client(cluster) as client,
     ):
