@@ -275,7 +275,7 @@ def balanced_dual(
     """
     values = operands.matrix("scores", scores)
     at = operands.vector("shift", shift, values.shape[1])
-    step = partial(balance.dual_step, _scores_of, at, False)
+    step = partial(balance.dual_step, _scores_of, at, False, 16)
     with running(n_jobs) as executor:
         value, gradient, _ = executor.sum_blocks(step, values, balance.score_block(values.shape[1]))
     return float(value), gradient

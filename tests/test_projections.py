@@ -73,7 +73,9 @@ def test_dual_matches_the_formula_and_finite_differences(rng, n_rows, width):
 @pytest.mark.parametrize("width", [6, 260])
 def test_curvature_matches_finite_differences(width):
     scores = 0.3 * np.random.default_rng(0).standard_normal((50, width))
-    curvature = balance.dual_step(np.transpose, np.zeros(width), width < 256, scores.copy("F"))[2]
+    curvature = balance.dual_step(np.transpose, np.zeros(width), width < 256, 1, scores.copy("F"))[
+        2
+    ]
     steps = 1e-7 * np.eye(width)
     slopes = [plain.balanced_dual(scores, -s)[1] - plain.balanced_dual(scores, s)[1] for s in steps]
     expected = np.array(slopes) / 2e-7

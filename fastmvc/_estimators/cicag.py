@@ -37,7 +37,8 @@ class CICAG(MultiViewClusterer):
         β and γ. The larger they are, the more evenly a sample spreads over the anchors in its
         view's own graph and in the common graph.
     tol : float, default=1e-4
-        Stop when the objective falls by less than this, relatively.
+        Stop when the objective falls by less than this, relatively. Beyond 8,192 samples it is
+        met on a sample first, and the passes over all rows stop at ten times this.
     max_iter : int, default=300
         The most iterations.
     scaling, random_state, n_jobs, verbose

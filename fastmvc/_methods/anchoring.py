@@ -20,7 +20,14 @@ from fastmvc._methods.model import (
     stage_rng,
 )
 from fastmvc._solvers.algebra import multiply, unit
-from fastmvc._solvers.anchor_graphs import AnchorModel, Scorer, first_moments, solve
+from fastmvc._solvers.anchor_graphs import (
+    AnchorModel,
+    Progress,
+    Scorer,
+    first_moments,
+    rebalanced,
+    solve,
+)
 from fastmvc._solvers.balance import score_block
 from fastmvc._solvers.components import leading_axes
 from fastmvc._solvers.kmeans import kmeans
@@ -31,6 +38,7 @@ from fastmvc._views.roster import Roster
 
 _COARSE_SAMPLES = 8192
 _PASSES = 3
+_BALANCE_TOL = 5e-5
 # Components beyond c for each view; fewer where all the samples' would pass _COMPONENT_BYTES.
 _SPARE, _FEW_SPARE, _COMPONENT_BYTES = 24, 8, 2**31
 
@@ -192,18 +200,24 @@ class Anchoring:
         model = AnchorModel(
             0 * moments, np.zeros(self.n_anchors), bounds, n_clusters, *self.weights
         )
+        progress = Progress(model, moments)
         if len(coarse) < n_samples:
-            # Most of the way on a sample; a few passes over all rows then settle it.
-            model, moments, _, _ = solve(model, moments, coarse, self.tol, self.max_iter, executor)
-        model, _, objective, converged = solve(
-            model, moments, samples, self.tol, self.max_iter, executor
-        )
+            # Most of the way on samples; a few passes over all rows then settle it.
+            progress = solve(progress, coarse, self.tol, self.max_iter, executor)
+        if 16 * size < n_samples:
+            finer = executor.take(samples, sample_rows(n_samples, 8 * size, rng))
+            progress = solve(progress, finer, self.tol, self.max_iter, executor)
+        tol = self.tol * (10 if len(coarse) < n_samples else 1)
+        progress = solve(progress, samples, tol, self.max_iter, executor)
+        model, balanced = rebalanced(progress.model, samples, _BALANCE_TOL, executor)
 
         scorer = model.scorer
         graph = executor.collect(_graph_rows(scorer.fused_graph, informed, self.n_anchors))
         spectral = _spectral_map(graph, n_clusters, rng, executor)
         centres = kmeans(unit(multiply(graph, spectral, executor)), n_clusters, rng, executor)
         labels = executor.collect(label_rows(partial(_embed, scorer, spectral), centres, samples))
-        outcome = Outcome(labels, centres, np.array(objective), converged)
+        outcome = Outcome(
+            labels, centres, np.array(progress.objective), progress.converged and balanced
+        )
         projections = tuple(projection for projection, _ in views)
         return AnchoredModel(roster, projections, executor.keep(samples), model, spectral, outcome)

@@ -172,7 +172,7 @@ def _solve(
 ) -> tuple[Fusion, np.ndarray]:
     """Eq. 13, guided by the sketch's leading directions.
 
-    The graph outweighs the guide as far as it is clear (its gap is small) and rests on many samples.
+    The graph outweighs the guide as far as it is clear (has a small gap) and has many samples.
     """
     guide = np.zeros((len(order), width), np.float32)
     guide[:, : stream.coordinates.shape[1]] = stream.coordinates[order, :width]

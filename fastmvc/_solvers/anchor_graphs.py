@@ -11,8 +11,6 @@ from fastmvc._solvers.algebra import procrustes
 from fastmvc._solvers.balance import balance, project, score_block
 from fastmvc._solvers.kmeans import kmeans, label_means, nearest
 
-_BALANCE_TOL = 2e-4
-
 
 def pull_together(matrix: np.ndarray, n_clusters: int) -> np.ndarray:
     """matrix·G, with G = (I + F(FᵀF)⁻¹Fᵀ)/2. Anchor a belongs to cluster a mod c."""
@@ -62,44 +60,45 @@ class Scorer:
         """S = ΣE_i/(vγ)."""
         return self.common_anchors @ block[:, : self.model.bounds[-1]].T
 
-    def _common(self, block: np.ndarray) -> tuple[np.ndarray, float]:
-        """Z (Theorem 3), and its term of the objective."""
-        graph, shift = self.common_scores(block), self.model.shift
-        value = project(graph, shift)[0] + len(block) * shift.mean()
-        return graph, 2 * self.model.gamma * len(self.own_anchors) * value
-
-    def _own(self, number: int, block: np.ndarray) -> tuple[np.ndarray, float]:
-        """Z_i (Theorem 2), and its term of the objective."""
-        graph = self.own_anchors[number] @ block[:, self.model.views[number]].T
-        return graph, 2 * self.model.beta * project(graph)[0]
-
     def common_graph(self, block: np.ndarray) -> np.ndarray:
-        return self._common(block)[0]
+        """Z (Theorem 3)."""
+        graph = self.common_scores(block)
+        project(graph, self.model.shift)
+        return graph
 
     def own_graph(self, number: int, block: np.ndarray) -> np.ndarray:
-        return self._own(number, block)[0]
+        """Z_i (Theorem 2)."""
+        graph = self.own_anchors[number] @ block[:, self.model.views[number]].T
+        project(graph)
+        return graph
+
+    def _graphs(self, block: np.ndarray) -> tuple[np.ndarray, float]:
+        """αZ_i + (1 − α)Z for every view, v × m × b, and the block's share of the objective."""
+        model, n_views = self.model, len(self.own_anchors)
+        graphs = np.empty((n_views, len(model.shift), len(block)), np.float32)
+        for graph, anchors, view in zip(graphs, self.own_anchors, model.views, strict=True):
+            np.matmul(anchors, block[:, view].T, out=graph)
+        common = graphs.sum(0)
+        common *= model.beta / (n_views * model.gamma)
+        shared = project(common, model.shift)[0] + len(block) * model.shift.mean()
+        own = sum(project(graph)[0] for graph in graphs)
+        common *= 1 - model.alpha
+        graphs *= model.alpha
+        graphs += common
+        shared *= (1 - model.alpha) * model.gamma * n_views
+        return graphs, 2 * (model.alpha * model.beta * own + shared)
 
     def fused_graph(self, block: np.ndarray) -> np.ndarray:
         """Z* (Eq. 36)."""
-        alpha, n_views = self.model.alpha, len(self.own_anchors)
-        own = self.own_graph(0, block)
-        for number in range(1, n_views):
-            own += self.own_graph(number, block)
-        own *= alpha / n_views
-        own += (1 - alpha) * self.common_graph(block)
-        return own
+        return self._graphs(block)[0].mean(0)
 
     def sweep(self, block: np.ndarray) -> tuple[float, np.ndarray]:
         """One block's share of the objective, and of X_iᵀ(αZ_i + (1 − α)Z) for every view."""
-        alpha = self.model.alpha
-        common, value = self._common(block)
-        moments = (1 - alpha) * (common @ block[:, : self.model.bounds[-1]])
-        objective = (1 - alpha) * value
-        for number, view in enumerate(self.model.views):
-            own, value = self._own(number, block)
-            moments[:, view] += alpha * (own @ block[:, view])
-            objective += alpha * value
-        return objective, moments.T
+        graphs, objective = self._graphs(block)
+        moments = np.empty(self.model.anchors.shape, np.float32)
+        for graph, view in zip(graphs, self.model.views, strict=True):
+            np.matmul(block[:, view].T, graph.T, out=moments[view])
+        return objective, moments
 
 
 def update_anchors(model: AnchorModel, moments: np.ndarray) -> AnchorModel:
@@ -127,28 +126,46 @@ def first_moments(
     return (label_means(points, anchor, n_anchors) * counts[:, None]).T
 
 
-def solve(
-    model: AnchorModel,
-    moments: np.ndarray,
-    samples: Rows,
-    tol: float,
-    max_iter: int,
-    executor: Executor,
-) -> tuple[AnchorModel, np.ndarray, list[float], bool]:
-    """Alternate from `moments` until the objective falls by less than `tol`, relatively.
+@dataclass(frozen=True)
+class Progress:
+    """A model, the moments of its graphs, and the objective at each iteration so far."""
 
-    Returns the model, the next moments, the objective at each iteration, and whether it converged.
-    No graph is stored: a row of each depends only on the same row of the samples.
+    model: AnchorModel
+    moments: np.ndarray
+    objective: tuple[float, ...] = ()
+    converged: bool = False
+
+
+def rebalanced(
+    model: AnchorModel, samples: Rows, tol: float, executor: Executor
+) -> tuple[AnchorModel, bool]:
+    dual = balance(model.scorer.common_scores, samples, model.shift, tol, executor)
+    return replace(model, shift=dual.shift), dual.converged
+
+
+def solve(
+    start: Progress, samples: Rows, tol: float, max_iter: int, executor: Executor
+) -> Progress:
+    """Alternate until the objective falls by less than `tol`, relatively.
+
+    No graph is stored: a row of each depends only on the same row of the samples. The moments and
+    ν are run ahead along their last step, and a step that then fails to descend is taken back.
     """
-    block = min(score_block(len(model.shift)), 2 * block_rows(samples.shape[1]) + 256)
-    history: list[float] = []
+    n_cells = len(start.model.shift) * (len(start.model.views) + 1) // 2
+    # The objective's error is of second order in the error of the column sums.
+    balance_tol = float(np.clip(0.3 * np.sqrt(tol), 1e-4, 1e-2))
+    now = old = Progress(start.model, start.moments)
+    run = 0
     for _ in range(max_iter):
-        model = update_anchors(model, moments)
-        scores_of = model.scorer.common_scores
-        dual = balance(scores_of, samples, model.shift, _BALANCE_TOL, executor)
-        model = replace(model, shift=dual.shift)
-        objective, moments = executor.sum_blocks(model.scorer.sweep, samples, block)
-        history.append(float(objective))
-        if len(history) > 1 and history[-2] - history[-1] <= tol * abs(history[-1]):
-            return model, moments, history, dual.converged
-    return model, moments, history, False
+        momentum = max(run - 1, 0) / (run + 2)
+        model = update_anchors(now.model, now.moments + momentum * (now.moments - old.moments))
+        model = replace(model, shift=model.shift + momentum * (model.shift - old.model.shift))
+        model = rebalanced(model, samples, balance_tol, executor)[0]
+        value, moments = executor.sum_blocks(model.scorer.sweep, samples, score_block(n_cells))
+        gain = now.objective[-1] - value if now.objective else np.inf
+        run = run + 1 if gain > 0 else 0
+        if gain > 0:
+            old, now = now, Progress(model, moments, (*now.objective, float(value)))
+        if gain <= tol * abs(value) and (gain > 0 or not momentum):
+            return replace(now, converged=True)
+    return now

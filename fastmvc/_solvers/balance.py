@@ -39,21 +39,21 @@ def project(scores: np.ndarray, shift: np.ndarray | None = None) -> tuple[float,
 
 
 def dual_step(
-    scores_of: Scores, shift: np.ndarray, newton: bool, block: Block
+    scores_of: Scores, shift: np.ndarray, newton: bool, thinning: int, block: Block
 ) -> tuple[float, np.ndarray, np.ndarray]:
-    """One block's share of the dual's value, its gradient, and its curvature or the diagonal."""
+    """One block's share of the dual's value and gradient, and of its curvature: the matrix for
+    `newton`, else the diagonal, estimated from one in `thinning` rows."""
     graph = scores_of(block)
     value, sums = project(graph, shift)
     share = graph.shape[1] / len(shift)
-    active = np.sign(graph, out=graph)
+    active = (graph[:, ::thinning] > 0).astype(graph.dtype)
     inverse_support = 1 / (np.ones(len(shift), graph.dtype) @ active)
     counts = active @ np.ones_like(inverse_support)
-    if not newton:
-        curvature = counts - active @ inverse_support
+    if newton:
+        curvature = np.diag(counts) - (active * inverse_support) @ active.T
     else:
-        active *= np.sqrt(inverse_support)
-        curvature = np.diag(counts) - active @ active.T
-    return value + share * shift.sum(), share - sums, curvature
+        curvature = counts - active @ inverse_support
+    return value + share * shift.sum(), share - sums, curvature * (graph.shape[1] / active.shape[1])
 
 
 @dataclass(frozen=True)
@@ -91,10 +91,11 @@ def balance(
 ) -> Balance:
     """Maximise the dual from ν = `shift`, until each column sum is n/m to a relative `tol`."""
     share, block = source.shape[0] / len(shift), score_block(len(shift))
+    thinning = int(np.clip(share // 200, 1, 16))
 
     def evaluate(at: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         return executor.sum_blocks(
-            partial(dual_step, scores_of, at, len(shift) <= newton_anchors), source, block
+            partial(dual_step, scores_of, at, len(shift) <= newton_anchors, thinning), source, block
         )
 
     value, gradient, curvature = evaluate(shift)

@@ -22,7 +22,7 @@ def pair_counts(
     n_negative: int | None,
 ) -> tuple[int, int, int]:
     """r, m_p and m_n. The defaults are 2⌈√n⌉, 3k and 5k, with caps that keep the cost linear."""
-    per_cluster = min(n_clusters, max(3, min(16, 200_000 // n_samples)))
+    per_cluster = min(n_clusters, max(3, min(16, 64_000 // n_samples)))
     n_positive = 3 * per_cluster if n_positive is None else n_positive
     n_negative = 5 * per_cluster if n_negative is None else n_negative
     if n_candidates is None:

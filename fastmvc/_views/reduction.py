@@ -40,6 +40,8 @@ from fastmvc._views.scaling import (
 
 # The `structure` of a kernel, a graph or a partition, which someone made for the purpose.
 _STRUCTURED = 10.0
+_FAINT = 1.5
+_MAX_SAMPLE_CELLS = 10**8
 _SAMPLE = 5000
 _SPARSE_SAMPLE = 30_000
 
@@ -123,10 +125,9 @@ def _has_values(block: Block) -> np.ndarray:
     return ~np.isnan(np.fmax.reduce(as_dense(block), 1))
 
 
-def _sample(data: Rows, plan: Plan, executor: Executor) -> Block:
+def _sample(data: Rows, size: int, plan: Plan, executor: Executor) -> Block:
     """Rows to fit on, from among those that are not all NaN."""
     rng, rows = plan.rng(), np.arange(data.shape[0])
-    size = max(_SAMPLE, 4 * plan.n_components)
     sample = executor.take(data, sample_rows(len(rows), size, rng))
     if len(rows) <= size:
         return sample
@@ -160,7 +161,17 @@ def _scale_all(scaler: Scaler, sample: Block, executor: Executor) -> np.ndarray 
 
 
 def _fit_features(view: View, plan: Plan, executor: Executor) -> _Fit:
-    sample = _sample(view.data, plan, executor)
+    """Principal components; from more rows and passes if they barely rise above the noise."""
+    size, width = max(_SAMPLE, 4 * plan.n_components), view.data.shape[1]
+    fit = _fit_sample(_sample(view.data, size, plan, executor), plan, executor)
+    more = min(8 * width, _SPARSE_SAMPLE, _MAX_SAMPLE_CELLS // width, view.n_rows)
+    if 0 < fit[3] < _FAINT and isinstance(fit[0], DenseScaler) and more > size:
+        plan = replace(plan, n_passes=max(plan.n_passes, 6))
+        fit = _fit_sample(_sample(view.data, more, plan, executor), plan, executor)
+    return fit
+
+
+def _fit_sample(sample: Block, plan: Plan, executor: Executor) -> _Fit:
     scaler = fit_scaler(sample, plan.scaling, executor)
     scaled = _scale_all(scaler, sample, executor)
     n_rows, width = scaled.shape
