@@ -11,7 +11,7 @@ from benchmarks.reproduce.output import Output
 from benchmarks.reproduce.protocol import FASHION, load_case
 from fastmvc import CICAG
 
-ANCHOR_COUNTS = (40, 80, 160, 320, 640, 1280, 2560)
+ANCHOR_COUNTS = (40, 80, 160, 320, 640, 1280)
 ITERATIONS = 5
 
 

@@ -1,23 +1,27 @@
 """What the experiments share: the data, the grid of λ, and scoring by repeated k-means."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn.cluster import KMeans
-from sklearn.preprocessing import normalize
+from sklearn.preprocessing import StandardScaler, normalize
 
 from benchmarks.data import load_benchmark, load_fashion, load_kernels
-from fastmvc import CCMVCFSF, metrics, ops
+from fastmvc import CCMVCFSF, Graph, metrics, ops
 
 EXPONENTS = np.arange(-10, 1)
 LAMBDAS = tuple((2.0**EXPONENTS).tolist())
 PAPER_RUNS, SHORT_RUNS = 50, 20
 """The k-means runs for Table II, and for the other comparisons."""
 
-FASHION, FASHION_SAMPLES = "Fashion-MNIST", 10_000
+GRAPH_NEIGHBORS = 20
+
+# On many more rows CICAG starts on a subset, and `objective_` lacks those first iterations.
+FASHION, FASHION_SAMPLES = "Fashion-MNIST", 8000
 ANCHOR_SETS = ("3Sources", "WebKB", FASHION)
 
 
@@ -74,27 +78,58 @@ def load_case(name: str, seed: int = 0) -> Case:
     return Case(*(load_kernels(seed) if name == "AR10P" else load_benchmark(name, seed)), seed)
 
 
+def neighbor_graph(view: np.ndarray) -> Graph:
+    """Each sample's nearest others by the cosine of their z-scores, symmetrised."""
+    nearest = ops.nearest_neighbors(StandardScaler().fit_transform(view), GRAPH_NEIGHBORS, n_jobs=1)
+    rows, ranks = np.nonzero(nearest >= 0)
+    links = sp.csr_array((np.ones(len(rows)), (rows, nearest[rows, ranks])), (len(view),) * 2)
+    return Graph(links + links.T)
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What the paper leaves open: where base partitions come from, and the order of the views."""
+
+    kernel: str = "linear"
+    as_graphs: bool = False
+    reverse: bool = False
+
+    def prepared(self, case: Case) -> Case:
+        views = [*map(neighbor_graph, case.views)] if self.as_graphs else case.views
+        return replace(case, views=views[::-1] if self.reverse else views)
+
+
+SETUPS = {
+    "linear": Setup(),
+    "neighbors": Setup("neighbors"),
+    "reversed": Setup("neighbors", reverse=True),
+    "graphs": Setup(as_graphs=True),
+}
+
+
+def applies(setup: str, name: str) -> bool:
+    """AR10P comes as kernels, so only the order of its views is open."""
+    return name != "AR10P" or setup in ("linear", "reversed")
+
+
 @dataclass(frozen=True)
 class Sweep:
     """`CCMVCFSF` at each λ of the grid: λ × run accuracies, and every fusion's objective."""
 
+    default_accuracy: float
     accuracy: np.ndarray
     best_labels: np.ndarray
     objectives: list[np.ndarray]
 
 
 @cache
-def sweep(name: str, kernel: str, seed: int) -> Sweep:
-    case = load_case(name, seed)
+def sweep(name: str, setup: str, seed: int) -> Sweep:
+    case, kernel = SETUPS[setup].prepared(load_case(name, seed)), SETUPS[setup].kernel
+    default = case.accuracy(case.fit(CCMVCFSF, kernel=kernel).labels_)
     runs, objectives = [], []
     for lam in LAMBDAS:
         model = case.fit(CCMVCFSF, lam=lam, kernel=kernel)
         runs += case.kmeans_runs(model.consensus_, PAPER_RUNS)
         objectives += model.objectives_
     accuracy = np.array([*map(case.accuracy, runs)])
-    return Sweep(accuracy.reshape(len(LAMBDAS), -1), runs[accuracy.argmax()], objectives)
-
-
-def kernels_of(name: str) -> tuple[str, ...]:
-    """AR10P comes as kernels, which leaves no choice."""
-    return ("linear",) if name == "AR10P" else ("linear", "neighbors")
+    return Sweep(default, accuracy.reshape(len(LAMBDAS), -1), runs[accuracy.argmax()], objectives)

@@ -2,7 +2,7 @@
 
 from benchmarks.reproduce import published
 from benchmarks.reproduce.output import Output
-from benchmarks.reproduce.protocol import EXPONENTS, kernels_of, sweep
+from benchmarks.reproduce.protocol import EXPONENTS, applies, sweep
 
 
 def run(output: Output) -> None:
@@ -10,7 +10,9 @@ def run(output: Output) -> None:
     names = [*published.SETS[1:], published.SETS[0]]
     with output.panels("sensitivity", names, 4, "log₂ λ", "Accuracy, %") as panels:
         for panel, name in zip(panels, names, strict=True):
-            for kernel in kernels_of(name):
+            for kernel in ("linear", "neighbors"):
+                if not applies(kernel, name):
+                    continue
                 accuracy = sweep(name, kernel, 0).accuracy
                 means = accuracy.mean(1)
                 panel.plot(EXPONENTS, means, ".-", label=f"{kernel}: mean of 50, shaded to best")
