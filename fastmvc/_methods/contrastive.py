@@ -85,7 +85,7 @@ class Contrastive(Method):
         counts = pair_counts(n_samples, n_clusters, *self.counts)
         positives, negatives = mine_pairs(current, n_clusters, counts, rng, executor)
         buffer = stream.buffer or PairBuffer.empty(n_samples, self._budget(n_samples))
-        buffer = buffer.merged(positives, 0).merged(negatives, 1)
+        buffer = buffer.merged(positives, 0, None, executor).merged(negatives, 1, None, executor)
         pairs = pair_matrix(buffer, executor)
         degree = float(np.maximum(pairs.weights, 0).sum()) / n_samples or 1.0
         if priors := stream.priors.within(stream.core):

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from operator import itemgetter
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -20,6 +19,8 @@ from fastmvc._views.projection import Projection
 from fastmvc._views.roster import Roster
 
 _TRACKED_SAMPLES = 2000
+# With this many known labels to a cluster, their means are better centres than k-means finds.
+_LABELS_FOR_A_CENTRE = 3
 
 
 @dataclass(frozen=True)
@@ -130,6 +131,8 @@ def _centres(
         raise ValueError(
             f"known_labels has {len(given)} classes, more than n_clusters={n_clusters}"
         )
+    if len(given) == n_clusters and len(known) >= _LABELS_FOR_A_CENTRE * n_clusters:
+        return given
     points = embedding if seen.all() else embedding[seen]
     return kmeans(points, n_clusters, rng, executor, given=given)
 
@@ -154,9 +157,9 @@ def conclude(
         score = fused.referee.retention(labels, executor) if fused.referee else 0.0
         return score, embedding, centres, labels
 
-    _, embedding, centres, core_labels = max(
-        executor.map(cluster, fused.readings), key=itemgetter(0)
-    )
+    results = executor.map(cluster, fused.readings)
+    best = np.argmax(np.multiply([result[0] for result in results], fused.handicaps))
+    _, embedding, centres, core_labels = results[best]
     if fused.referee and (votes := fused.referee.votes(core_labels, executor)) is not None:
         _tie(votes, ties)
         _follow_votes(votes * seen[:, None], core_labels, embedding, centres)

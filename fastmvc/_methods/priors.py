@@ -12,6 +12,8 @@ from fastmvc._views.markers import Partition
 from fastmvc._views.roster import Roster
 
 _LINKS_PER_LABEL = 5
+# Against a sample's other pairs. With more, the known samples form directions of their own.
+_STRENGTH = 0.3
 
 
 def _no_pairs() -> np.ndarray:
@@ -75,7 +77,7 @@ class Priors:
         return np.vstack([self.must_link, np.column_stack([samples[1:][same], samples[:-1][same]])])
 
     def matrix(self, n_samples: int, rng: np.random.Generator) -> sp.csr_array:
-        """Symmetric; a sample's positive entries sum to about 1 and its negative ones to about −1.
+        """Symmetric; a sample's positive entries, and its negative ones, sum to about ±_STRENGTH.
 
         A labelled sample is paired with a few others of its label, and a few of other labels.
         """
@@ -97,7 +99,7 @@ def _adjacency(pairs: np.ndarray, n_samples: int) -> sp.csr_array:
 def _normalised(pairs: np.ndarray, n_samples: int) -> sp.csr_array:
     graph = _adjacency(np.vstack([pairs, pairs[:, ::-1]]), n_samples)
     scale = sp.diags_array(np.maximum(graph.sum(1), 1) ** -0.5)
-    return scale @ graph @ scale
+    return _STRENGTH * (scale @ graph @ scale)
 
 
 def connect(pairs: np.ndarray, n_samples: int) -> np.ndarray:

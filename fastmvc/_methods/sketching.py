@@ -17,6 +17,7 @@ from fastmvc._solvers.fusion import Fusion
 from fastmvc._solvers.neighbors import EXACT_SAMPLES, find_neighbors
 from fastmvc._solvers.pair_buffer import PairBuffer, neighbor_graph
 from fastmvc._solvers.spectral import (
+    MAX_DIRECTIONS,
     SPARE_DIRECTIONS,
     fading,
     first_gap,
@@ -29,10 +30,12 @@ from fastmvc._views.reduction import Plan
 _COMPONENTS, _MAX_COMPONENTS, _PASSES = 100, 256, 3
 _NEIGHBOR_COMPONENTS = 64
 _BUFFERED_VIEWS = 5
-_SKETCH_WIDTH, _SAMPLED_SKETCH_WIDTH = 128, 32
+_SKETCH_WIDTH, _SAMPLED_SKETCH_WIDTH, _MAX_SKETCH_WIDTH = 128, 32, 512
 # The sketch's directions that the fusion uses, for few samples and for many.
 _USED, _USED_OF_MANY = 32, 48
-_MULTIPLIER, _SAMPLES_PER_MULTIPLIER = 20.0, 200
+_MULTIPLIER, _SAMPLES_PER_MULTIPLIER = 20.0, 500
+# The cut at exactly k directions is the most brittle reading, so it has to win clearly.
+_HANDICAPS = (1.0, 1.0, 1.05)
 # Views are embedded as for this many clusters when the number is yet to be chosen.
 _UNKNOWN_CLUSTERS, _MAX_CHOICE = 10, 40
 
@@ -52,8 +55,13 @@ class Sketching(Method):
     def n_neighbors(self, n_samples: int) -> int:
         return int(np.clip(n_samples // (2 * self.n_clusters), 5, _most_neighbors(n_samples)))
 
+    @property
+    def _n_needed(self) -> int:
+        """The fewest directions of the sketch that can hold the clusters."""
+        return min(self.n_clusters + SPARE_DIRECTIONS, _MAX_SKETCH_WIDTH)
+
     def bytes_per_sample(self, n_samples: int) -> int:
-        return 4000 + 48 * n_directions(self.n_clusters, n_samples)
+        return 4000 + 48 * self._n_needed
 
     def absorb(self, stream: Stream, view: Reduced, executor: Executor) -> Update:
         n_samples = len(view.present)
@@ -62,7 +70,7 @@ class Sketching(Method):
         partners = view.partners
         if partners is None:
             rng, n_neighbors = stage_rng(stream.seed, 4), self.n_neighbors(n_samples)
-            leading = unit(points[:, :_NEIGHBOR_COMPONENTS], executor)
+            leading = unit(points[:, : max(_NEIGHBOR_COMPONENTS, 2 * self.n_clusters)], executor)
             partners = find_neighbors(leading, view.present, n_neighbors, rng, executor)[0]
 
         mean, whitening, own = embed(points, view.present, self.n_clusters, executor)
@@ -73,7 +81,7 @@ class Sketching(Method):
         weights = weights / (weights.sum() or 1)
 
         # Spare directions make the result independent of the order; many rows do so anyway.
-        needed = n_directions(self.n_clusters, n_samples)
+        needed = self._n_needed
         width = (
             max(_SKETCH_WIDTH, needed + 32)
             if stream.core is None
@@ -83,7 +91,7 @@ class Sketching(Method):
         strengths, carry, entry, shares = remember(sketch.shares, overlap, own, weights, width)
         budget = _BUFFERED_VIEWS * _most_neighbors(n_samples)
         buffer = stream.buffer or PairBuffer.empty(n_samples, budget)
-        buffer = buffer.merged(partners, len(names) - 1, np.sqrt(weights))
+        buffer = buffer.merged(partners, len(names) - 1, np.sqrt(weights), executor)
         encoder = Encoder(view.projection, True, None, mean, (whitening @ entry).astype(np.float32))
         term = multiply(points, encoder.loadings, executor)
         return Update(Sketch(strengths, shares, weights, jury), buffer, carry, term, encoder)
@@ -95,24 +103,35 @@ class Sketching(Method):
         if self.choose:
             k_scores = _score_counts(stream, graph, order, executor)
             n_clusters = best_count(k_scores)
-        fusion, smoothness = _solve(
-            stream, graph, order, n_directions(n_clusters, len(order)), executor
+        position = np.empty_like(order)
+        position[order] = np.arange(len(order))
+        smoothed = unit(multiply(graph, sketch.take(order, 0), executor), executor).take(
+            position, 0
         )
+        if n_clusters > MAX_DIRECTIONS:
+            # So many clusters are too small for the graph to show; the sketch has to hold them.
+            reading = unit(3 * unit(sketch, executor) + smoothed, executor)
+            return Fused(
+                [reading],
+                scale,
+                n_clusters,
+                np.empty(0),
+                True,
+                None,
+                Referee(graph, order, n_clusters, 1),
+            )
 
         # Three readings of one solution: all directions faded, beside the smoothed sketch, for
         # noisy graphs; and the graph alone, cut at k + 1 and at k directions, for clear ones.
-        position = np.empty_like(order)
-        position[order] = np.arange(len(order))
-        smooth = fusion.consensus.take(position, 0)
-        faded = unit(smooth * fading(smoothness, n_clusters), executor)
-        smoothed = unit(multiply(graph, sketch.take(order, 0), executor), executor)
-        readings = [np.hstack([faded, smoothed.take(position, 0)])]
-        if n_clusters < smooth.shape[1]:
-            readings += [unit(smooth[:, : n_clusters + extra], executor) for extra in (1, 0)]
-        referee = Referee(graph, order, n_clusters, first_gap(smoothness, n_clusters))
-        return Fused(
-            readings, scale, n_clusters, fusion.objective, fusion.converged, k_scores, referee
+        fusion, smoothness = _solve(
+            stream, graph, order, n_directions(n_clusters, len(order)), executor
         )
+        smooth = fusion.consensus.take(position, 0)
+        readings = [np.hstack([unit(smooth * fading(smoothness, n_clusters), executor), smoothed])]
+        readings += [unit(smooth[:, : n_clusters + extra], executor) for extra in (1, 0)]
+        referee = Referee(graph, order, n_clusters, first_gap(smoothness, n_clusters))
+        solved = fusion.objective, fusion.converged
+        return Fused(readings, scale, n_clusters, *solved, k_scores, referee, _HANDICAPS)
 
     def score_counts(self, stream: Stream, executor: Executor) -> np.ndarray:
         graph, order = self._graph(stream, unit(self._sketch(stream)[1], executor), executor)
@@ -121,7 +140,7 @@ class Sketching(Method):
     def _sketch(self, stream: Stream) -> tuple[np.ndarray, np.ndarray]:
         """The strengths of the directions in use, and S."""
         strengths, n_samples = stream.memory.strengths, len(stream.seen)
-        needed, many = n_directions(self.n_clusters, n_samples), n_samples > EXACT_SAMPLES
+        needed, many = self._n_needed, n_samples > EXACT_SAMPLES
         scale = strengths[: max(_USED_OF_MANY if many else _USED, needed)]
         # With many samples noise shows as a flat tail, whose level can be taken off.
         if many and len(scale) >= max(_SAMPLED_SKETCH_WIDTH, needed + 8):
@@ -136,7 +155,7 @@ class Sketching(Method):
         buffer, weights, rng = stream.buffer, stream.memory.weights, stage_rng(stream.seed, 5)
         assert buffer is not None
         n_neighbors = self.n_neighbors(len(points))
-        joint, order = find_neighbors(points, stream.seen, n_neighbors, rng, executor)
+        joint, order = find_neighbors(points, stream.seen, n_neighbors, rng, executor, reach=8)
         columns = np.flatnonzero(
             (buffer.sources >= 0) & (weights[buffer.sources] > 0.01 * weights.max())
         )

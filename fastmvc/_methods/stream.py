@@ -177,6 +177,8 @@ class Method(ABC):
 class Fused:
     """Embeddings of the core rows; of several, the `referee` picks one.
 
+    Its scores, which are negative, are first multiplied by the `handicaps`.
+
     The coordinates times `scale`, at unit length, predict an embedding for other rows.
     """
 
@@ -187,6 +189,7 @@ class Fused:
     converged: bool
     k_scores: np.ndarray | None = None
     referee: Referee | None = None
+    handicaps: tuple[float, ...] = (1.0,)
 
 
 def _reduce(

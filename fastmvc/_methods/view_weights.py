@@ -10,7 +10,7 @@ _EVIDENCE = (4.0, 8.0)
 # The same for a view's `structure`, which is 1 for independent columns.
 _STRUCTURE = (1.2, 1.6)
 _UNCONFIRMED, _NOISE = 0.1, 1e-3
-_COPY = 0.95
+_COPY, _REPEAT = 0.95, 0.995
 _COPY_POWER = 8
 _MIN_OVERLAP = 20
 
@@ -48,7 +48,9 @@ class Jury:
         independent = self.agreement < _COPY
         confirmed = np.interp((self.evidence * independent).max(1), _EVIDENCE, (0, 1))
         plausible = np.interp(self.structure, _STRUCTURE, (_NOISE, _UNCONFIRMED))
-        copies = (np.clip(self.agreement, 0, 1) ** _COPY_POWER).sum(1)
+        # Repeats are counted first, so that repeating a view changes no other view's say.
+        repeats = (self.agreement > _REPEAT).sum(1)
+        copies = repeats * (np.clip(self.agreement, 0, 1) ** _COPY_POWER @ (1 / repeats))
         return np.maximum(confirmed, plausible) / copies * (self.structure > 0)
 
 

@@ -68,7 +68,7 @@ class Sparse:
     def spans(self, width: int) -> list[slice]:
         """Blocks of rows, each about a millisecond's work in a product `width` columns wide."""
         per_row = (len(self.indices) / max(self.shape[0], 1) + 8) * max(width, LANES)
-        return spans(self.shape[0], max(32, int(2 * _BLOCK_WORK / per_row)))
+        return spans(self.shape[0], int(np.clip(2 * _BLOCK_WORK / per_row, 32, 6144)))
 
     def rows_times(self, rows: slice | np.ndarray, dense: np.ndarray, out: np.ndarray) -> None:
         """out = self[rows] @ dense, for padded `dense` and `out`."""

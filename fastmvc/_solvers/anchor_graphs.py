@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from fastmvc._execution.executor import Executor
-from fastmvc._execution.rows import Rows, block_rows
+from fastmvc._execution.rows import Rows
 from fastmvc._solvers.algebra import procrustes
 from fastmvc._solvers.balance import balance, project, score_block
 from fastmvc._solvers.kmeans import kmeans, label_means, nearest

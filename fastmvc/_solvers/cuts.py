@@ -11,7 +11,7 @@ from fastmvc._solvers.algebra import Sparse, multiply, padded, unit
 from fastmvc._solvers.kmeans import kmeans, margins, nearest
 
 _SHORTLIST = 8
-_MAX_VOTES = 12
+_MAX_VOTES, _STEPS_PER_ROUND = 24, 6
 _VOTING_WORK = 2 * 10**9
 
 
@@ -54,10 +54,14 @@ class Referee:
         n_steps = int(min(max(0.5 / max(self.gap, 1e-6), 1), _MAX_VOTES, affordable))
         if not n_steps:
             return None
-        votes = padded(len(labels), self.n_clusters)
-        votes[np.arange(len(labels)), labels[self.order]] = 1
-        for _ in range(n_steps):
-            votes = multiply(self.graph, votes, executor)
+        # A long diffusion is cut into rounds, each of which starts from whole votes again.
+        labels = labels[self.order]
+        for _ in range(max(n_steps // _STEPS_PER_ROUND, 1)):
+            votes = padded(len(labels), self.n_clusters)
+            votes[np.arange(len(labels)), labels] = 1
+            for _ in range(min(n_steps, _STEPS_PER_ROUND)):
+                votes = multiply(self.graph, votes, executor)
+            labels = votes[:, : self.n_clusters].argmax(1)
         return place(votes[:, : self.n_clusters], self.order, len(labels))
 
 

@@ -107,17 +107,21 @@ def spread_starts(
         closest = square[:, 0] - 2 * _best_two(given @ points.T, _bias(given))[1]
         closest = np.tile(closest, (n_starts, 1))
     else:
-        first = rng.integers(n_points, size=n_starts)
-        starts[:, 0], closest = points[first], left[first] @ right
-    every = np.arange(n_starts)
-    for cluster in range(max(len(given), 1), n_clusters):
+        drawn = rng.integers(n_points, size=n_starts)
+        starts[:, 0], closest = points[drawn], left[drawn] @ right
+    # Of many centres several are drawn at once, or each product would be bound by memory.
+    batch, first = 1 + n_clusters // 128, max(len(given), 1)
+    for span in spans(n_clusters - first, batch):
+        size = span.stop - span.start
         mass = np.cumsum(np.maximum(closest, 0), 1)
-        draws = rng.random((n_starts, n_trials), np.float32) * mass[:, -1:]
-        trials = np.array([*map(np.searchsorted, mass, draws)])
-        distances = (left[trials.ravel()] @ right).reshape(n_starts, n_trials, n_points)
+        draws = rng.random((n_starts, size * n_trials), np.float32) * mass[:, -1:]
+        trials = np.array([*map(np.searchsorted, mass, draws)]).ravel()
+        distances = (left[trials] @ right).reshape(n_starts, -1, n_points)
         np.minimum(distances, closest[:, None], out=distances)
-        best = (distances @ ones[:, 0]).argmin(1)
-        starts[:, cluster], closest = points[trials[every, best]], distances[every, best]
+        potential = (distances @ ones[:, 0]).reshape(-1, n_trials)
+        best = (potential.argmin(1) + n_trials * np.arange(len(potential))).reshape(n_starts, size)
+        starts[:, first + span.start : first + span.stop] = points[trials[best]]
+        closest = distances.reshape(-1, n_points)[best].min(1)
     return starts
 
 
@@ -161,7 +165,7 @@ def kmeans(
     given: np.ndarray | None = None,
 ) -> np.ndarray:
     """Centres of float32 `points`: the best of several starts on a sample, polished on all."""
-    sample = points[sample_rows(len(points), max(_SAMPLE, 12 * n_clusters), rng)]
+    sample = points[sample_rows(len(points), max(_SAMPLE, 24 * n_clusters), rng)]
     n_starts = int(np.clip(_WORK_PER_STEP // max(sample.size * n_clusters, 1), 1, n_starts))
     given = points[:0] if given is None else given
     starts = []

@@ -79,12 +79,13 @@ def find_neighbors(
     rng: np.random.Generator,
     executor: Executor,
     sparse_rows: Sparse | None = None,
+    reach: int = 4,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The n × K nearest by cosine, best first and padded with −1, and an order of the samples in
     which neighbours lie close together.
 
     `points` are unit rows. If `sparse_rows` is given, similarity is measured there and `points`
-    serve only to form the cells. Beyond EXACT_SAMPLES a sample meets 4√n to 8√n candidates: its own
+    serve only to form the cells. Beyond EXACT_SAMPLES a sample meets reach·√n candidates: its own
     cell and the cells nearest to it.
     """
     rows = np.flatnonzero(present)
@@ -109,7 +110,7 @@ def find_neighbors(
 
     cells, centres = _cells(points, rows, rng, executor)
     sizes = np.array([len(cell) for cell in cells])
-    n_candidates = max(min(8 * isqrt(len(rows)), 2048), 4 * isqrt(len(rows)), 1024, 4 * n_neighbors)
+    n_candidates = max(reach * isqrt(len(rows)), 1024, 4 * n_neighbors)
     closeness = centres @ centres.T - np.einsum("ij,ij->i", centres, centres) / 2
     np.fill_diagonal(closeness, np.inf)
 

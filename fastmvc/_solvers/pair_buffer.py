@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastmvc._execution.executor import Executor
-from fastmvc._execution.rows import place, spans
+from fastmvc._execution.executor import INLINE, Executor
+from fastmvc._execution.rows import block_rows, place, spans
 from fastmvc._kernels.pairs import count_pairs, merge_pairs, mirror_pairs, scale_entries
 from fastmvc._solvers.algebra import Sparse
 
@@ -33,7 +33,11 @@ class PairBuffer:
         return PairBuffer(place(self.partners, None, n_samples, -1), self.sources, self.depths)
 
     def merged(
-        self, partners: np.ndarray, source: int, worth: np.ndarray | None = None
+        self,
+        partners: np.ndarray,
+        source: int,
+        worth: np.ndarray | None = None,
+        executor: Executor = INLINE,
     ) -> "PairBuffer":
         """With one more list. Over the budget, every list gives up its last ranks first; a list
         whose source has a low `worth` gives up more."""
@@ -43,7 +47,13 @@ class PairBuffer:
         cost = depths if worth is None else depths / np.maximum(worth[sources], 1e-12)
         kept = np.sort(np.argsort(cost, kind="stable")[:budget])
         old, new = kept[kept < budget], kept[kept >= budget] - budget
-        merged = np.hstack([self.partners.take(old, 1), partners.take(new, 1)])
+        merged = np.empty_like(self.partners)
+
+        def gather(span: slice) -> None:
+            merged[span, : len(old)] = self.partners[span].take(old, 1)
+            merged[span, len(old) :] = partners[span].take(new, 1)
+
+        executor.map(gather, spans(len(merged), block_rows(budget)))
         return PairBuffer(merged, sources[kept], depths[kept])
 
 

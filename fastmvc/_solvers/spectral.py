@@ -9,12 +9,12 @@ from fastmvc._solvers.algebra import Sparse, cross, multiply
 from fastmvc._solvers.fusion import Fusion, fuse
 
 SPARE_DIRECTIONS = 3
-_MAX_DIRECTIONS = 256
+MAX_DIRECTIONS = 160
 _MAX_ITER = 1000
 
 
 def n_directions(n_clusters: int, n_samples: int) -> int:
-    return min(n_clusters + SPARE_DIRECTIONS, _MAX_DIRECTIONS, n_samples)
+    return min(min(n_clusters, MAX_DIRECTIONS) + SPARE_DIRECTIONS, n_samples)
 
 
 def smooth_directions(
