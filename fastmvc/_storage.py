@@ -63,7 +63,7 @@ def _encode(value: Any, path: str, arrays: dict[str, Any]) -> Any:
         return {"record": type(value).__name__, "fields": fields}
     if isinstance(value, Mapping):
         return {"dict": _encode([list(item) for item in value.items()], path, arrays)}
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | range):
         items = [_encode(item, f"{path}/{number}", arrays) for number, item in enumerate(value)]
         return items if isinstance(value, list) else {"tuple": items}
     return value

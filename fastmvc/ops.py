@@ -88,7 +88,7 @@ def nearest_neighbors(
     Exact up to 5,000 rows, and approximate beyond. Only a positive cosine counts; −1 pads a row
     that has too few.
     """
-    values = operands.matrix("points", points, np.dtype(np.float32))
+    values = operands.directions("points", points)
     n_neighbors = settings.integer("n_neighbors", n_neighbors)
     if n_neighbors > len(values):
         raise ValueError(f"n_neighbors={n_neighbors} is more than the {len(values)} samples")
@@ -114,7 +114,7 @@ def sample_partners(
     counts are as for `CCMVCFSF`. Returns n × m_p and n × m_n row numbers, best first, padded
     with −1.
     """
-    values = operands.matrix("partition", partition, np.dtype(np.float32))
+    values = operands.directions("partition", partition)
     n_samples = len(values)
     n_clusters = _clusters(values.shape[1] if n_clusters is None else n_clusters, n_samples)
     given = settings.pair_counts(n_candidates, n_positive, n_negative)

@@ -142,14 +142,16 @@ def test_scale_dense(rng, n_rows, width, root, lift):
     block, origin, gain = with_gaps(n_rows, width, rng), 2 * rng.random(width), rng.random(width)
     shift = rng.random(width * root, np.float32)
     out, present = np.empty((n_rows, width + 1), np.float32), np.empty(n_rows, bool)
-    assert not scale_dense(block, origin, gain, shift, np.float32(lift), out, present)
+    assert not scale_dense(
+        block, origin, gain, shift, np.float32(lift), np.float32(1e15), out, present
+    )
     scaled, known = (block - origin) * gain, ~np.isnan(block).all(1)
     scaled = np.sqrt(np.maximum(scaled, 0)) - shift if root else scaled
     expected = np.column_stack([np.nan_to_num(scaled), lift * known])
     assert_allclose(out, plain.unit_rows(expected) if lift else expected, atol=1e-5)
     assert_array_equal(present, known)
     block[-1, -1] = -np.inf
-    assert scale_dense(block, origin, gain, shift, np.float32(lift), out, present)
+    assert scale_dense(block, origin, gain, shift, np.float32(lift), np.float32(1e15), out, present)
 
 
 @given(generators, sizes, sizes, st.booleans(), st.booleans())

@@ -82,7 +82,7 @@ def test_a_teacher_improves_weak_views(make_continual):
         ({"must_link": [[0, 1]], "known_labels": [0, 1] + [-1] * 238}, "known_labels differ"),
         ({"known_labels": [0, 1]}, "2 entries for 240 samples"),
         ({"known_labels": TRUTH.astype(str)}, "integers"),
-        ({"known_labels": np.arange(240) % 5}, "5 classes"),
+        ({"known_labels": np.arange(240) % 5}, "numbered 0 to 3"),
     ],
 )
 def test_errors_name_the_cause(make_continual, knowledge, cause):

@@ -114,10 +114,12 @@ def test_pull_together_applies_g(rng, k, extra):
 def test_anchor_iterations_follow_the_plain_ones(n_anchors, weights):
     views = [plain.scale(view) for view in blobs(noise=1.5)[0]]
     start, samples = plain.first_graph(views, K, n_anchors, 0), np.hstack(views, dtype=np.float32)
-    anchors, own, common, objective = plain.anchor_graphs(views, start, K, *weights, 0, 4)
+    anchors, own, common, objective = plain.anchor_graphs(views, start, K, *weights, 0, 2)
     moments, bounds = samples.T @ start, np.array([0, 12, 32])
     model = anchor_graphs.AnchorModel(0 * moments, np.zeros(n_anchors), bounds, K, *weights)
-    model, _, history, _ = anchor_graphs.solve(model, moments, samples, 0, 4, INLINE)
+    # Momentum sets in with the third iteration.
+    progress = anchor_graphs.solve(anchor_graphs.Progress(model, moments), samples, 0, 2, INLINE)
+    model, history = progress.model, progress.objective
     assert_allclose(history, objective, 1e-3, 0.05)
     assert_allclose(model.anchors, np.vstack(anchors), atol=5e-3)
     assert_allclose(model.scorer.common_graph(samples).T, common, atol=5e-3)

@@ -137,7 +137,7 @@ def _column_moments(n: int) -> KernelCase:
 
 def _scale_dense(n: int) -> KernelCase:
     block, (origin, gain) = _normal(n, 128), _normal(2, 128).astype(np.float64)
-    out, settings = np.empty((n, 129), np.float32), (np.empty(0, np.float32), np.float32(1))
+    out, settings = np.empty((n, 129), np.float32), (np.empty(0, np.float32), *np.float32([1, 1e15]))
     fast = _filling(
         out, scaling.scale_dense, block, origin, gain, *settings, out, np.empty(n, bool)
     )

@@ -2,8 +2,9 @@
 
 import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,7 @@ _FEW_ROWS = 32
 
 
 class MultiViewClusterer(ClusterMixin, BaseEstimator):
-    """Base of the estimators. All fitted attributes are read from one immutable model."""
+    """Base of the estimators. Fitted attributes are copies from one immutable model."""
 
     n_clusters: int | str
     scaling: Any
@@ -56,18 +57,20 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator):
 
     def _adopt(self, model: Model) -> None:
         """The one place where a fit changes the estimator, after all that can fail."""
-        outcome, name = model.outcome, type(self).__name__
-        found = np.count_nonzero(np.bincount(outcome.labels + 1)[1:])
-        if not outcome.converged:
-            message = f"{name} stopped before it converged: its iterations ran out (max_iter)"
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        if found < len(outcome.centres):
-            message = (
-                f"{name} found {found} distinct clusters, fewer than n_clusters="
-                f"{len(outcome.centres)}: the views may hold too few distinct rows"
-            )
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        for doubt in self._doubts(model):
+            warnings.warn(f"{type(self).__name__} {doubt}", ConvergenceWarning, stacklevel=3)
         self._model = model
+
+    def _doubts(self, model: Any) -> Iterator[str]:
+        outcome = model.outcome
+        if not outcome.converged:
+            yield "stopped before it converged: its iterations ran out (max_iter)"
+        found = np.count_nonzero(np.bincount(outcome.labels + 1)[1:])
+        if found < len(outcome.centres):
+            yield (
+                f"found {found} distinct clusters, fewer than n_clusters={len(outcome.centres)}: "
+                "the views may hold too few distinct rows"
+            )
 
     def _checked_clusters(self, n_samples: int) -> int | None:
         """k, or None if it is to be chosen."""
@@ -102,7 +105,7 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator):
     @property
     def labels_(self) -> np.ndarray:
         """Each sample's cluster; −1 for a sample of which no view tells anything."""
-        return self._fitted.outcome.labels
+        return self._fitted.outcome.labels.copy()
 
     @property
     def embedding_(self) -> np.ndarray:
@@ -113,7 +116,7 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator):
     @property
     def cluster_centers_(self) -> np.ndarray:
         """The clusters' centres in the space of `embedding_`."""
-        return self._fitted.outcome.centres
+        return self._fitted.outcome.centres.copy()
 
     @property
     def confidence_(self) -> np.ndarray:
@@ -123,7 +126,7 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator):
     @property
     def sample_ids_(self) -> np.ndarray | None:
         """The IDs in the order of `labels_`, or None if no view had any."""
-        return self._fitted.roster.ids
+        return copy(self._fitted.roster.ids)
 
     @property
     def n_clusters_(self) -> int:
@@ -149,7 +152,7 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator):
     @property
     def objective_(self) -> np.ndarray:
         """The objective after each iteration of the last solve."""
-        return self._fitted.outcome.objective
+        return self._fitted.outcome.objective.copy()
 
     @property
     def n_iter_(self) -> int:
@@ -159,7 +162,7 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator):
     def _apply(self, rows_of: Callable[..., Rows], views: Any) -> Any:
         model: Model = self._fitted
         matched = match_views(views, model.projections)
-        roster, rows = Roster().admit(list(matched.values()))
+        roster, rows = Roster().admit(list(matched.values()), linked=False)
         few = roster.n_samples <= _FEW_ROWS
         with nullcontext(INLINE) if few else running(self.n_jobs) as executor:
             parts = [
@@ -177,7 +180,7 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator):
         views : list, tuple or dict
             Any of the fitted views: by position, with None for an absent one, or by name.
             Data-frame columns are matched by name. Rows are matched by sample ID and come out in
-            first-seen order. A kernel or a graph has one column for each fitted sample.
+            first-seen order. A kernel or a graph has one column for each of its fitted rows.
 
         Returns
         -------

@@ -102,7 +102,7 @@ class CCMVCFSF(ContinualClusterer):
     @property
     def consensus_(self) -> np.ndarray:
         """H*, n × k with orthonormal columns; on the sampled rows if n exceeds `max_samples`."""
-        return self._fitted.stream.memory.partition
+        return self._fitted.stream.memory.partition.copy()
 
     @property
     def pairs_(self) -> sp.csr_array:
@@ -113,4 +113,4 @@ class CCMVCFSF(ContinualClusterer):
     @property
     def objectives_(self) -> list[np.ndarray]:
         """For each view, the objective after each iteration of its fusion."""
-        return list(self._fitted.stream.memory.objectives)
+        return [objective.copy() for objective in self._fitted.stream.memory.objectives]

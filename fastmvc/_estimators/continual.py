@@ -104,7 +104,7 @@ class ContinualClusterer(MultiViewClusterer):
         """After each call of `fit` or `add_view`, keyed by the number of views then: the labels of
         the same uniform sample of at most 2,000 samples."""
         history = self._fitted.history
-        return dict(zip(history.n_views.tolist(), history.labels, strict=True))
+        return dict(zip(history.n_views.tolist(), history.labels.copy(), strict=True))
 
     def _core_size(self, n_samples: int, n_clusters: int, priors: Priors) -> int:
         if settings.is_auto(self.max_samples):

@@ -1,6 +1,6 @@
 """The recommended estimator."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -78,12 +78,20 @@ class FastMVC(ContinualClusterer):
             return Sketching(given_weights=given, choose=True)
         return Sketching(n_clusters, given)
 
+    def _doubts(self, model: Any) -> Iterator[str]:
+        yield from super()._doubts(model)
+        if model.stream.memory.jury.deadlocked:
+            yield (
+                "found no agreement between the views: unless they describe unrelated things, "
+                "check that their rows are the same samples, in one order or with shared IDs"
+            )
+
     @property
     def view_weights_(self) -> np.ndarray:
         """Each view's say, in the order of `view_names_`. They sum to 1."""
-        return self._fitted.stream.memory.weights
+        return self._fitted.stream.memory.weights.copy()
 
     @property
     def view_agreement_(self) -> np.ndarray:
         """For each pair of views, how alike they see the samples: 0 by chance, 1 for a copy."""
-        return self._fitted.stream.memory.jury.agreement
+        return self._fitted.stream.memory.jury.agreement.copy()

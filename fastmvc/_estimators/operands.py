@@ -32,6 +32,12 @@ def matrix(name: str, given: Any, dtype: np.dtype | None = None) -> np.ndarray:
     return _real(name, values, dtype)
 
 
+def directions(name: str, given: Any) -> np.ndarray:
+    """A matrix whose unit does not matter, in float32 and within ±1."""
+    values = matrix(name, given)
+    return (values / (max(values.max(), -values.min()) or 1)).astype(np.float32, copy=False)
+
+
 def vector(name: str, given: Any, length: int) -> np.ndarray:
     values = np.asarray(given)
     if values.shape != (length,):

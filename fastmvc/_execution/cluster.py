@@ -1,6 +1,7 @@
 """The executor's operations for Dask arrays. Only this module imports Dask."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import reduce
 from typing import Any
 from uuid import uuid4
@@ -9,7 +10,7 @@ import dask
 import dask.array as da
 import numpy as np
 
-from fastmvc._execution.executor import INLINE, add_partials, running
+from fastmvc._execution.executor import INLINE, Executor, add_partials, running
 from fastmvc._execution.rows import (
     Block,
     Derived,
@@ -22,6 +23,7 @@ from fastmvc._execution.rows import (
 )
 
 _FAN_IN = 32
+_HOLE_BYTES = 24 * 10**6
 
 
 def _shared(function: Callable[..., Any]) -> Any:
@@ -36,13 +38,28 @@ class _Opaque:
         self.function = function
 
 
+@contextmanager
+def _on_worker() -> Iterator[Executor]:
+    """One thread, and a hole in the heap for the steps' temporary arrays.
+
+    Dask sets MALLOC_TRIM_THRESHOLD_, under which glibc maps and unmaps every array over 128 kB
+    unless the heap has room for it; the page faults double a step's time. The last piece keeps
+    the others from being trimmed once they are freed.
+    """
+    fence = [np.empty(100_000, np.uint8) for _ in range(_HOLE_BYTES // 100_000)][-1]
+    with running(1) as executor:
+        yield executor
+    del fence
+
+
 def _whole_rows(pieces: Any) -> Block:
     """One chunk of rows from its pieces, for an array that is also chunked by columns."""
     return stack([as_block(piece) for piece in pieces], 1) if isinstance(pieces, list) else pieces
 
 
 def _apply(step: _Opaque, block: int, *chunks: Any) -> np.ndarray:
-    return apply_in_blocks(step.function, block, *map(_whole_rows, chunks))
+    with _on_worker():
+        return apply_in_blocks(step.function, block, *map(_whole_rows, chunks))
 
 
 def as_dask(derived: Derived) -> da.Array:
@@ -66,7 +83,8 @@ def as_dask(derived: Derived) -> da.Array:
 
 
 def _sum_chunk(step: _Opaque, block: int, chunk: np.ndarray) -> Any:
-    return INLINE.sum_blocks(step.function, chunk, block)
+    with _on_worker() as executor:
+        return executor.sum_blocks(step.function, chunk, block)
 
 
 def _add(*parts: Any) -> Any:
@@ -92,7 +110,7 @@ def _take_rows(pieces: list[Any], indices: np.ndarray) -> Block:
 
 
 def _run_task(task: _Opaque, *blocks: Block) -> Any:
-    with running(1) as executor:
+    with _on_worker() as executor:
         return task.function(stack(blocks), executor)
 
 

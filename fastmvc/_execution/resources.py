@@ -1,8 +1,9 @@
 """The process's share of the machine: cores, BLAS threads and memory."""
 
 import os
+import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
 from numbers import Integral
@@ -14,10 +15,21 @@ import psutil
 from threadpoolctl import ThreadpoolController
 
 
+def _environment() -> Mapping[str, str]:
+    """A Dask LocalCluster sets OMP_NUM_THREADS=1 here as well as in its workers, which alone
+    it means. While one runs, the environment that this process started with counts."""
+    distributed = sys.modules.get("distributed")
+    if distributed and any(
+        nanny.status.name == "running" for nanny in distributed.Nanny._instances
+    ):
+        return psutil.Process().environ()
+    return os.environ
+
+
 def thread_count(n_jobs: int | None) -> int:
     """None is every core that affinity, a container's quota and OMP_NUM_THREADS allow."""
     if n_jobs is None:
-        limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+        limit = _environment().get("OMP_NUM_THREADS", "").partition(",")[0].strip()
         cores = joblib.cpu_count()
         return min(cores, int(limit)) if limit.isdecimal() and int(limit) > 0 else cores
     if not isinstance(n_jobs, Integral) or n_jobs == 0:

@@ -65,7 +65,12 @@ def apply_in_blocks(step: Callable[..., Block], size: int, *slabs: Block) -> Blo
     n_rows = slabs[0].shape[0]
     if n_rows <= size:
         return step(*slabs)
-    return stack([step(*(slab[span] for slab in slabs)) for span in spans(n_rows, size)])
+    result = None
+    for span in spans(n_rows, size):
+        block = step(*(slab[span] for slab in slabs))
+        result = np.empty((n_rows, *block.shape[1:]), block.dtype) if result is None else result
+        result[span] = block
+    return result
 
 
 @dataclass(frozen=True)

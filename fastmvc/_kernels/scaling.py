@@ -4,13 +4,13 @@ import numpy as np
 
 from fastmvc._kernels.jit import kernel
 
-# Scaled values are clipped here, so that their squares can be summed in float32.
-_LIMIT = 1e15
+LIMIT = 1e15
+"""Scaled values are clipped here at the latest, so that their squares can be summed in float32."""
 
 
 @kernel
 def column_moments(block: np.ndarray, low: np.ndarray, gain: np.ndarray, sums: np.ndarray) -> None:
-    """Add Σ1, Σ√u, Σu, Σu², Σu³ over each column's cells u = (x − low)·gain, skipping NaN."""
+    """Add each column's Σ1, Σ√u, Σu, Σu², Σu³ of u = clip((x − low)·gain, 0, 1) but NaN."""
     count, roots, first, second, third = sums[0], sums[1], sums[2], sums[3], sums[4]
     for i in range(block.shape[0]):
         row = block[i]
@@ -18,6 +18,7 @@ def column_moments(block: np.ndarray, low: np.ndarray, gain: np.ndarray, sums: n
             u = (row[j] - low[j]) * gain[j]
             count[j] += 1.0 if u == u else 0.0
             u = u if u > 0 else 0.0
+            u = u if u < 1 else 1.0
             roots[j] += np.sqrt(np.float32(u))
             first[j] += u
             second[j] += u * u
@@ -31,15 +32,16 @@ def scale_dense(
     gain: np.ndarray,
     shift: np.ndarray,
     lift: np.float32,
+    limit: np.float32,
     out: np.ndarray,
     present: np.ndarray,
 ) -> bool:
-    """Write z = (x − origin)·gain, or √z − shift if `shift` is not empty; NaN becomes 0.
+    """Write z = (x − origin)·gain, or √z − shift if there is a `shift`, within ±limit; 0 for NaN.
 
     `out` has one more column. If `lift` is positive it goes there, and rows get unit length.
     A row of NaN stays zero and is not `present`. Returns whether any cell is infinite.
     """
-    width, zero, limit = block.shape[1], np.float32(0), np.float32(_LIMIT)
+    width, zero = block.shape[1], np.float32(0)
     infinite = np.int32(0)
     for i in range(block.shape[0]):
         row, scaled = block[i], out[i]
@@ -90,7 +92,7 @@ def scale_sparse(
             z = row[e] * gain[np.uint32(columns[e])]
             size = abs(z) if z == z else 0.0
             size = np.sqrt(size) if root else size
-            size = size if size < _LIMIT else _LIMIT
+            size = size if size < LIMIT else LIMIT
             scaled[e] = -size if z < 0 else size
             square += size * size
         present[i] = square > 0

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from fastmvc._execution.executor import Executor
-from fastmvc._execution.rows import Rows, sample_rows
+from fastmvc._execution.rows import Rows, place, sample_rows
 from fastmvc._methods.model import Embed, Model, Outcome, embedding_rows, label_rows, stage_rng
 from fastmvc._methods.priors import Priors, connect
 from fastmvc._methods.stream import Fused, Stream
@@ -57,7 +57,7 @@ class ContinualModel(Model):
 
     def fitted_embedding(self, executor: Executor) -> np.ndarray:
         if self.stream.core is None:
-            return self.embedding
+            return self.embedding.copy()
         rows = embedding_rows(self.embedder(()), self.outcome.centres, self.stream.everyone)
         embedding = executor.collect(rows)
         embedding[self.stream.core] = self.embedding
@@ -108,11 +108,11 @@ def _follow_votes(
     labels[moved] = wanted[moved]
 
 
-def _numbering(labels: np.ndarray, wanted: np.ndarray, n_clusters: int) -> np.ndarray:
-    """The order of the clusters that gives the most samples their `wanted` number."""
+def _overlap(labels: np.ndarray, wanted: np.ndarray, n_clusters: int) -> np.ndarray:
+    """How many samples of each `wanted` number lie in each cluster."""
     both = (labels >= 0) & (wanted >= 0) & (wanted < n_clusters)
-    overlap = np.bincount(wanted[both] * n_clusters + labels[both], minlength=n_clusters**2)
-    return linear_sum_assignment(overlap.reshape(n_clusters, -1), maximize=True)[1]
+    counts = np.bincount(wanted[both] * n_clusters + labels[both], minlength=n_clusters**2)
+    return counts.reshape(n_clusters, n_clusters)
 
 
 def _centres(
@@ -127,10 +127,6 @@ def _centres(
         return np.zeros((n_clusters, embedding.shape[1]), np.float32)
     known = priors.known[seen[priors.known[:, 0]]]
     given = embedding[known[np.unique(known[:, 1], return_index=True)[1], 0]]
-    if len(given) > n_clusters:
-        raise ValueError(
-            f"known_labels has {len(given)} classes, more than n_clusters={n_clusters}"
-        )
     if len(given) == n_clusters and len(known) >= _LABELS_FOR_A_CENTRE * n_clusters:
         return given
     points = embedding if seen.all() else embedding[seen]
@@ -143,9 +139,18 @@ def conclude(
     """Cluster the core rows, and extend the result to every other row."""
     rng, n_clusters = stage_rng(stream.seed, 3), fused.n_clusters
     core = slice(None) if stream.core is None else stream.core
+    if (highest := stream.priors.known[:, 1].max(initial=0)) >= n_clusters:
+        raise ValueError(
+            f"known_labels holds {highest}, but with n_clusters={n_clusters} the clusters are "
+            f"numbered 0 to {n_clusters - 1}"
+        )
     priors = stream.priors.within(stream.core)
     inputs = unit(stream.coordinates[:, : len(fused.scale)] * fused.scale, executor)
-    seen = stream.seen & (np.einsum("ij,ij->i", inputs, inputs) > 0)
+    informed = stream.seen & (np.einsum("ij,ij->i", inputs, inputs) > 0)
+    seen = informed.copy()
+    if fused.bystanders is not None:
+        seen &= ~fused.bystanders
+        seen[priors.ties().ravel()] = informed[priors.ties().ravel()]
     ties = np.vstack([_twins(inputs, rng), priors.ties()])
     seed = int(rng.integers(2**31))
 
@@ -165,25 +170,28 @@ def conclude(
         _follow_votes(votes * seen[:, None], core_labels, embedding, centres)
     core_labels = np.where(seen, core_labels, -1)
 
-    wanted = np.full(stream.roster.n_samples, -1)
-    if len(stream.priors.known):
-        wanted[stream.priors.known[:, 0]] = stream.priors.known[:, 1]
-    elif before is not None:
-        wanted[: before.roster.n_samples] = before.outcome.labels
-    order = _numbering(core_labels, wanted[core], n_clusters)
+    # Known labels set the numbers; earlier labels set the rest.
+    overlap = len(core_labels) * _overlap(
+        core_labels[priors.known[:, 0]], priors.known[:, 1], n_clusters
+    )
+    if before is not None:
+        earlier = place(before.outcome.labels, None, stream.roster.n_samples, -1)
+        overlap += _overlap(core_labels, earlier[core], n_clusters)
+    order = linear_sum_assignment(overlap, maximize=True)[1]
     centres, core_labels = centres[order], np.append(np.argsort(order), -1)[core_labels]
 
     fitted = slice(None) if seen.all() or not seen.any() else seen
     extension = Extension.fit(inputs[fitted], embedding[fitted], n_clusters, rng, executor)
+    if (late := informed & ~seen).any():
+        embedding[late] = extension(inputs[late])
+        core_labels[late] = nearest(embedding[late], centres, executor)
     labels = core_labels
     if stream.core is not None:
         embed = partial(_embed, fused.scale, extension)
         labels = executor.collect(label_rows(embed, centres, stream.everyone))
         labels[core] = core_labels
         stream = replace(stream, everyone=executor.keep(stream.everyone))
-    samples, classes = stream.priors.known.T
-    if classes.max(initial=0) < n_clusters:
-        labels[samples] = classes
+    labels[stream.priors.known[:, 0]] = stream.priors.known[:, 1]
 
     if before is None:
         tracked = sample_rows(len(labels), _TRACKED_SAMPLES, rng)

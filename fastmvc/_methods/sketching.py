@@ -29,6 +29,7 @@ from fastmvc._views.reduction import Plan
 
 _COMPONENTS, _MAX_COMPONENTS, _PASSES = 100, 256, 3
 _NEIGHBOR_COMPONENTS = 64
+_BYSTANDER_ENERGY = 0.06
 _BUFFERED_VIEWS = 5
 _SKETCH_WIDTH, _SAMPLED_SKETCH_WIDTH, _MAX_SKETCH_WIDTH = 128, 32, 512
 # The sketch's directions that the fusion uses, for few samples and for many.
@@ -74,8 +75,9 @@ class Sketching(Method):
             partners = find_neighbors(leading, view.present, n_neighbors, rng, executor)[0]
 
         mean, whitening, own = embed(points, view.present, self.n_clusters, executor)
-        probe = points[sketch.jury.samples] @ whitening[:, : np.clip(self.n_clusters, 10, 32)]
-        jury = sketch.jury.joined(probe, view.projection.structure * bool(len(own)))
+        jury = sketch.jury.grown(n_samples, stage_rng(stream.seed, 2, n_samples))
+        probe = points[jury.samples] @ whitening[:, : np.clip(self.n_clusters, 10, 32)]
+        jury = jury.joined(probe, view.projection.structure * bool(len(own)))
         names = [*(old.projection.name for old in stream.encoders), view.projection.name]
         weights = jury.weights() if self.given_weights is None else self.given_weights(names)
         weights = weights / (weights.sum() or 1)
@@ -99,7 +101,7 @@ class Sketching(Method):
     def fuse(self, stream: Stream, executor: Executor) -> Fused:
         n_clusters, k_scores = self.n_clusters, None
         scale, sketch = self._sketch(stream)
-        graph, order = self._graph(stream, unit(sketch, executor), executor)
+        graph, order = self._graph(stream, sketch, executor)
         if self.choose:
             k_scores = _score_counts(stream, graph, order, executor)
             n_clusters = best_count(k_scores)
@@ -131,10 +133,12 @@ class Sketching(Method):
         readings += [unit(smooth[:, : n_clusters + extra], executor) for extra in (1, 0)]
         referee = Referee(graph, order, n_clusters, first_gap(smoothness, n_clusters))
         solved = fusion.objective, fusion.converged
-        return Fused(readings, scale, n_clusters, *solved, k_scores, referee, _HANDICAPS)
+        return Fused(
+            readings, scale, n_clusters, *solved, k_scores, referee, _HANDICAPS, _bystanders(sketch)
+        )
 
     def score_counts(self, stream: Stream, executor: Executor) -> np.ndarray:
-        graph, order = self._graph(stream, unit(self._sketch(stream)[1], executor), executor)
+        graph, order = self._graph(stream, self._sketch(stream)[1], executor)
         return _score_counts(stream, graph, order, executor)
 
     def _sketch(self, stream: Stream) -> tuple[np.ndarray, np.ndarray]:
@@ -149,20 +153,21 @@ class Sketching(Method):
         return scale, stream.coordinates[:, : len(scale)] * scale
 
     def _graph(
-        self, stream: Stream, points: np.ndarray, executor: Executor
+        self, stream: Stream, sketch: np.ndarray, executor: Executor
     ) -> tuple[Sparse, np.ndarray]:
         """W, half from the views' neighbours and half from the sketch's, with rows in `order`."""
         buffer, weights, rng = stream.buffer, stream.memory.weights, stage_rng(stream.seed, 5)
         assert buffer is not None
+        points, outside = unit(sketch, executor), _bystanders(sketch)
         n_neighbors = self.n_neighbors(len(points))
-        joint, order = find_neighbors(points, stream.seen, n_neighbors, rng, executor, reach=8)
+        joint, order = find_neighbors(points, ~outside, n_neighbors, rng, executor, reach=8)
         columns = np.flatnonzero(
             (buffer.sources >= 0) & (weights[buffer.sources] > 0.01 * weights.max())
         )
         views, groups = np.unique(buffer.sources[columns], return_inverse=True)
         groups = np.append(groups, np.full(n_neighbors, len(views)))
         position = np.full(len(order) + 1, -1, np.int32)
-        position[order] = np.arange(len(order))
+        position[order] = np.where(outside[order], -1, np.arange(len(order)))
         partners = np.empty((len(order), len(groups)), np.int32)
 
         def renumber(span: slice) -> None:
@@ -171,10 +176,18 @@ class Sketching(Method):
             position.take(np.hstack(lists), out=partners[span], mode="wrap")
 
         executor.map(renumber, spans(len(order), ROW_BLOCK))
+        partners[outside[order]] = -1
         graph = neighbor_graph(partners, groups, np.append(weights[views], 1), executor)
         if priors := stream.priors.within(stream.core):
             graph = Sparse.of(graph.to_scipy() + priors.matrix(len(order), rng)[order][:, order])
         return graph, order
+
+
+def _bystanders(sketch: np.ndarray) -> np.ndarray:
+    """Samples that only views of little weight have seen. At unit length they would form a world
+    of their own in the graph, and take its leading directions."""
+    energy = np.einsum("ij,ij->i", sketch, sketch)
+    return energy <= _BYSTANDER_ENERGY * energy.mean()
 
 
 def _most_neighbors(n_samples: int) -> int:
@@ -208,4 +221,6 @@ def _score_counts(
 ) -> np.ndarray:
     width = min(_MAX_CHOICE, len(order) // 3) + 1
     fusion, smoothness = _solve(stream, graph, order, width, executor)
-    return score_counts(graph, fusion.consensus, smoothness, stage_rng(stream.seed, 6), executor)
+    fewest = max(2, stream.priors.known[:, 1].max(initial=0) + 1)
+    rng = stage_rng(stream.seed, 6)
+    return score_counts(graph, fusion.consensus, smoothness, fewest, rng, executor)

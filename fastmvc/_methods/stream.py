@@ -177,7 +177,8 @@ class Method(ABC):
 class Fused:
     """Embeddings of the core rows; of several, the `referee` picks one.
 
-    Its scores, which are negative, are first multiplied by the `handicaps`.
+    Its scores, which are negative, are first multiplied by the `handicaps`. `bystanders`
+    have no place in the embeddings, and are labelled as new samples are.
 
     The coordinates times `scale`, at unit length, predict an embedding for other rows.
     """
@@ -190,6 +191,7 @@ class Fused:
     k_scores: np.ndarray | None = None
     referee: Referee | None = None
     handicaps: tuple[float, ...] = (1.0,)
+    bystanders: np.ndarray | None = None
 
 
 def _reduce(

@@ -1,8 +1,10 @@
 """Judging views without labels: a view counts if another bears it out, and copies share a vote."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+
+from fastmvc._execution.rows import place, sample_rows
 
 PROBE_SAMPLES = 1024
 # Agreement of this many standard deviations above chance earns no credit, and full credit.
@@ -33,6 +35,17 @@ class Jury:
     def empty(cls, samples: np.ndarray) -> "Jury":
         return cls(samples, (), np.empty(0), np.empty((0, 0)), np.empty((0, 0)))
 
+    def grown(self, n_samples: int, rng: np.random.Generator) -> "Jury":
+        """With some of the newer samples, if those have become the majority."""
+        n_old = self.samples[-1] + 1
+        if n_samples <= 2 * n_old:
+            return self
+        samples = np.append(
+            self.samples, n_old + sample_rows(n_samples - n_old, PROBE_SAMPLES, rng)
+        )
+        probes = tuple(place(probe, None, len(samples)) for probe in self.probes)
+        return replace(self, samples=samples, probes=probes)
+
     def joined(self, probe: np.ndarray, structure: float) -> "Jury":
         probe = probe.astype(np.float16)
         agreement, evidence = np.pad(self.agreement, (0, 1)), np.pad(self.evidence, (0, 1))
@@ -43,6 +56,12 @@ class Jury:
         agreement[-1, -1] = 1
         structures = np.append(self.structure, structure)
         return Jury(self.samples, (*self.probes, probe), structures, agreement, evidence)
+
+    @property
+    def deadlocked(self) -> bool:
+        """Whether several views have structure and no two agree, as when rows are mismatched."""
+        several = np.count_nonzero(self.structure > _STRUCTURE[1]) > 1
+        return bool(several and len(self.samples) >= 200 and self.evidence.max() < _EVIDENCE[0])
 
     def weights(self) -> np.ndarray:
         independent = self.agreement < _COPY

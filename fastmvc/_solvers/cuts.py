@@ -75,6 +75,7 @@ def score_counts(
     graph: Sparse,
     directions: np.ndarray,
     smoothness: np.ndarray,
+    fewest: int,
     rng: np.random.Generator,
     executor: Executor,
 ) -> np.ndarray:
@@ -83,11 +84,11 @@ def score_counts(
     The score is the modularity of the k clusters, which likes many, times the samples' mean
     margin between them, which likes few.
     """
-    counts = np.arange(2, len(smoothness))
+    counts = np.arange(fewest, len(smoothness))
     if not len(counts):
-        return np.array([[len(smoothness), 0.0]])
+        return np.array([[min(fewest, len(directions)), 0.0]])
     best_modularity = (np.cumsum(smoothness)[counts - 1] - 1) / counts
-    promise = best_modularity * np.maximum(-np.diff(smoothness)[1:], 0) ** 0.3
+    promise = best_modularity * np.maximum(-np.diff(smoothness)[counts - 1], 0) ** 0.3
     scores = []
     for count in np.sort(counts[np.argsort(-promise, kind="stable")[:_SHORTLIST]]):
         points = unit(directions[:, :count], executor)

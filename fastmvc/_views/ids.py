@@ -7,15 +7,21 @@ from typing import Any
 import numpy as np
 
 
-def as_ids(ids: object) -> np.ndarray:
+def as_ids(ids: Any) -> np.ndarray:
     """IDs as a flat array of integers or of text, the two kinds that a model file can hold."""
+    if getattr(ids, "tz", None) is not None:
+        ids = ids.tz_convert(None)
     values = np.asarray(ids)
     if values.ndim != 1:
         raise ValueError(f"sample IDs must be one-dimensional, not of shape {values.shape}")
     if values.dtype.kind == "O" and all(isinstance(value, int | np.integer) for value in values):
-        return values.astype(np.int64)
-    if values.dtype.kind in "iuU":
+        values = np.array(values.tolist())
+    if values.dtype.kind == "U":
         return values.copy()
+    if values.dtype.kind in "iu" and values.max(initial=0) < 2**63:
+        return values.astype(np.int64)
+    if values.dtype.kind == "M":
+        return np.datetime_as_string(values, unit="auto")
     if values.dtype.kind == "f" and np.all(values % 1 == 0):
         return values.astype(np.int64)
     return np.array([str(value) for value in values.tolist()])
@@ -41,7 +47,7 @@ def extend(known: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def unite(
-    ids_by_view: Mapping[Any, np.ndarray | None], lengths: Mapping[Any, int]
+    ids_by_view: Mapping[Any, np.ndarray | None], lengths: Mapping[Any, int], linked: bool = True
 ) -> tuple[np.ndarray | None, dict[Any, np.ndarray | None]]:
     """The union of the views' IDs in first-seen order, and each view's rows within it.
 
@@ -57,7 +63,7 @@ def unite(
     if union is not None:
         views_per_sample = np.bincount(np.concatenate(list(placed.values())))
         for name, positions in placed.items():
-            if len(placed) > 1 and not (views_per_sample[positions] > 1).any():
+            if linked and len(placed) > 1 and not (views_per_sample[positions] > 1).any():
                 other = next(key for key in named if key != name)
                 raise no_overlap(name, named[name], f"view {other!r}", named[other])
             if not np.array_equal(positions, np.arange(len(union))):
@@ -73,12 +79,28 @@ def unite(
                     f"view {name!r} has no sample IDs, and the IDs of view {other!r} differ from "
                     "another view's in order or number: give IDs to every view"
                 )
+        if union is not None and _are_shuffled_row_numbers(union):
+            raise ValueError(
+                f"view {name!r} has no sample IDs, and those of view {first!r} are row numbers out "
+                "of order, so the rows could be matched by position or by number: give IDs to "
+                "every view, or to none"
+            )
         if lengths[name] != lengths[first]:
             raise ValueError(
                 f"view {name!r} has {lengths[name]} rows but view {first!r} has {lengths[first]}; "
-                "without sample IDs all views need the same number of samples"
+                "without sample IDs (a default index gives none) all views need the same number"
             )
     return union, rows
+
+
+def _are_shuffled_row_numbers(ids: np.ndarray) -> bool:
+    if ids.dtype.kind == "U" and not (
+        np.char.isdecimal(ids).all() and np.char.str_len(ids).max() < 12
+    ):
+        return False
+    numbers = ids.astype(np.int64)
+    whole = numbers.min() in (0, 1) and np.ptp(numbers) == len(numbers) - 1
+    return bool(whole and (np.diff(numbers) < 0).any())
 
 
 def no_overlap(name: object, ids: np.ndarray, other: str, other_ids: np.ndarray) -> ValueError:

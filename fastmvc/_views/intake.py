@@ -138,7 +138,8 @@ def _numbers(column: Any) -> bool:
 def _indicators(labels: Any) -> tuple[sp.csr_array, np.ndarray]:
     """One column for each label; an absent sample has an empty row."""
     if hasattr(labels, "isna"):
-        labels = labels.astype(object).where(~labels.isna(), None)
+        missing, labels = np.asarray(labels.isna()), np.array(labels, object)
+        labels[missing] = None
     values = np.asarray(labels).ravel()
     absent = (values != values) | (values == -1) | np.equal(values, None)  # type: ignore[call-overload]
     classes, codes = np.unique(as_ids(values[~absent].tolist()), return_inverse=True)

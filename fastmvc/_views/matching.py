@@ -37,7 +37,7 @@ def match_views(views: Any, projections: Sequence[Projection]) -> dict[int, View
             matched[names.index(name)] = _match_columns(as_view(name, marked), projection)
     if not matched:
         raise ValueError("no views were given: at least one must be present")
-    return dict(sorted(matched.items()))
+    return matched
 
 
 def _listed(names: Sequence[Name]) -> str:

@@ -38,9 +38,11 @@ from fastmvc._views.scaling import (
     fit_sparse_scaler,
 )
 
-# The `structure` of a kernel, a graph or a partition, which someone made for the purpose.
-_STRUCTURED = 10.0
+# The `structure` of a kernel or a graph, which someone made for the purpose; and of a partition
+# or a few columns, which can hold clusters without any correlation, or nothing.
+_STRUCTURED, _UNJUDGED = 10.0, 1.25
 _FAINT = 1.5
+_ONE_LINE = 0.55
 _MAX_SAMPLE_CELLS = 10**8
 _SAMPLE = 5000
 _SPARSE_SAMPLE = 30_000
@@ -101,9 +103,11 @@ def prepare(view: View, executor: Executor) -> View:
             16 * view.n_rows**2, f"view {view.name!r}, a Kernel of {view.n_rows:,} samples,"
         )
     data = executor.take(view.data, np.arange(view.n_rows))
-    if view.ids is not None and view.columns is not None:
-        names = view.ids.astype(str)
-        if set(names) == set(view.columns) and (names != view.columns).any():
+    if view.ids is not None or view.numbered:
+        names = (np.arange(view.n_rows) if view.ids is None else view.ids).astype(str)
+        if view.columns is None:
+            view = replace(view, columns=names)
+        elif set(names) == set(view.columns) and (names != view.columns).any():
             order = np.argsort(view.columns)[np.argsort(np.argsort(names))]
             data, view = data[:, order], replace(view, columns=names)
     if view.kind is Kernel:
@@ -172,7 +176,10 @@ def _fit_features(view: View, plan: Plan, executor: Executor) -> _Fit:
 
 
 def _fit_sample(sample: Block, plan: Plan, executor: Executor) -> _Fit:
-    scaler = fit_scaler(sample, plan.scaling, executor)
+    return _fit_scaled(sample, fit_scaler(sample, plan.scaling, executor), plan, executor)
+
+
+def _fit_scaled(sample: Block, scaler: Scaler, plan: Plan, executor: Executor) -> _Fit:
     scaled = _scale_all(scaler, sample, executor)
     n_rows, width = scaled.shape
     nothing = scaler, np.zeros((width, 0)), np.zeros(0), 0.0
@@ -187,12 +194,18 @@ def _fit_sample(sample: Block, plan: Plan, executor: Executor) -> _Fit:
     sizes, axes = leading_axes(scaled, mean, plan.n_components, plan.n_passes, plan.rng(), executor)
     if not len(sizes) or sizes[0] ** 2 < 1e-9 * energy:
         return nothing
-    # Marchenko and Pastur's edge.
     n_varying = np.count_nonzero(scaler.gain)
+    if (
+        isinstance(scaler, DenseScaler)
+        and 0 < scaler.lift < n_varying**0.5 - 1
+        and sizes[0] ** 2 > _ONE_LINE * energy
+    ):
+        # The rows lie along one line, where unit length would leave only its two ends.
+        return _fit_scaled(sample, replace(scaler, lift=float(n_varying**0.5)), plan, executor)
+    # Marchenko and Pastur's edge.
     variance = max(energy - n_rows * float(mean @ mean), float(sizes @ sizes)) / n_varying
     edge = variance * (1 + np.sqrt(n_varying / n_rows)) ** 2
-    # A few columns can hold clusters without any correlation.
-    structure = float(sizes[0] ** 2 / edge) if n_varying > 4 else _STRUCTURED
+    structure = max(float(sizes[0] ** 2 / edge), _UNJUDGED * (n_varying <= 4))
     return scaler, axes, mean @ axes, structure
 
 
@@ -203,13 +216,13 @@ def _fit_partition(view: View, plan: Plan, executor: Executor) -> _Fit:
     if view.classes is not None:
         scaler = SparseScaler("none", 0.0, np.arange(width), np.ones(width), False, False)
         if width <= plan.n_components:
-            return scaler, np.eye(width), np.zeros(width), _STRUCTURED
+            return scaler, np.eye(width), np.zeros(width), _UNJUDGED
         rows, mean = scaler(sample)[0], np.zeros(width, np.float32)
         axes = leading_axes(rows, mean, plan.n_components, plan.n_passes, plan.rng(), executor)[1]
-        return scaler, axes, np.zeros(axes.shape[1]), _STRUCTURED
+        return scaler, axes, np.zeros(axes.shape[1]), _UNJUDGED
     gain = np.full(width, 1 / _largest(as_dense(sample)))
     dense = DenseScaler("none", np.zeros(width), gain, np.empty(0, np.float32), 0.0)
-    return dense, np.eye(width + 1, width), np.zeros(width), _STRUCTURED
+    return dense, np.eye(width + 1, width), np.zeros(width), _UNJUDGED
 
 
 def _largest(values: np.ndarray) -> float:
@@ -246,6 +259,10 @@ def _fit_kernel(view: View, plan: Plan, executor: Executor) -> _Fit:
     axes -= axes.mean(0)
     values, rotation = np.linalg.eigh(axes.T @ multiply(centred, axes, executor))
     keep = np.flatnonzero(values > 1e-5 * np.abs(values).max(initial=1e-6))[::-1]
+    if values.min(initial=0) < -10 * values.max(initial=1e-6):
+        raise ValueError(
+            f"view {view.name!r}: a Kernel holds similarities, but these look like distances"
+        )
     components = np.zeros((len(kernel) + 1, len(keep)))
     size = values[keep].sum() / len(known)
     components[known] = axes @ rotation[:, keep] / np.sqrt(values[keep] * size)
@@ -261,7 +278,7 @@ def _fit_graph(view: View, plan: Plan, executor: Executor) -> _Fit:
     graph = Sparse.of(view.data[columns][:, columns] / view.data.max())
     # Some slack in the degrees keeps small components from taking the leading directions.
     degrees = row_sums(graph)
-    slack = 0.25 * float(degrees.mean())
+    slack = 0.25 * float(np.median(degrees))
     embedding = graph_embedding(
         normalise(graph, executor, slack), plan.n_clusters, plan.rng(), executor
     )

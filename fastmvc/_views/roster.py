@@ -22,8 +22,13 @@ class Roster:
     plain: bool = False
     reordered: bool = False
 
-    def admit(self, views: Sequence[View]) -> tuple["Roster", list[np.ndarray | None]]:
-        """The roster with these views' samples, and each view's rows in it (None if in order)."""
+    def admit(
+        self, views: Sequence[View], linked: bool = True
+    ) -> tuple["Roster", list[np.ndarray | None]]:
+        """The roster with these views' samples, and each view's rows in it (None if in order).
+
+        `linked` views must each share a sample with another.
+        """
         seen = [(view.name, view.ids, view.numbered, view.n_rows) for view in views]
         if self.n_samples:
             seen.insert(0, (_EARLIER, self.ids, self.numbered, self.n_samples))
@@ -33,7 +38,7 @@ class Roster:
             name: np.arange(n_rows) if ids is None and numbered and integers else ids
             for name, ids, numbered, n_rows in seen
         }
-        union, rows = unite(ids_by_view, {name: n_rows for name, _, _, n_rows in seen})
+        union, rows = unite(ids_by_view, {name: n_rows for name, _, _, n_rows in seen}, linked)
         plain = self.plain or any(ids is None for ids in ids_by_view.values())
         if self.numbered and integers and self.ids is None:
             plain = any(ids_by_view[view.name] is None for view in views)

@@ -3,24 +3,26 @@
 The choice depends on the values alone: not on their storage, their unit or their offset.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.sparse as sp
 
 from fastmvc._execution.executor import Executor
 from fastmvc._execution.rows import Block, block_rows, spans
-from fastmvc._kernels.scaling import column_moments, scale_dense, scale_sparse
+from fastmvc._kernels.scaling import LIMIT, column_moments, scale_dense, scale_sparse
 from fastmvc._solvers.algebra import Sparse
 
 SCALINGS = ("auto", "tfidf", "counts", "standard", "center", "none")
 
 _SPARSE_SHARE = 0.3
-_SPARSE_WIDTH = 9
+_SPARSE_WIDTH = 32
 _MAX_SPARSE_COLUMNS = 2**17
 # A constant of this many standard deviations joins each row before it is scaled to unit length.
 # Wide views do not notice; narrow ones keep their distance from the centre.
 _LIFT = 2**0.5
+_MAX_SCORE = 10.0
+_MAX_TABLE_WIDTH = 4096
 
 
 class InfiniteValueError(ValueError):
@@ -59,13 +61,15 @@ def as_sparse(block: Block, background: float = 0.0) -> sp.csr_array:
 
 @dataclass(frozen=True)
 class DenseScaler:
-    """z = (x − origin)·gain, or √z − shift; then `lift` is appended and rows get unit length."""
+    """z = (x − origin)·gain, or √z − shift, within ±limit; then unit rows with `lift` appended."""
 
     name: str
     origin: np.ndarray
     gain: np.ndarray
     shift: np.ndarray
     lift: float
+    limit: float = LIMIT
+    zero_is_absent: bool = False
 
     def __call__(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
         """The scaled rows, one column wider, and which of them are present."""
@@ -73,9 +77,19 @@ class DenseScaler:
         out = np.empty((len(block), block.shape[1] + 1), np.float32)
         present = np.empty(len(block), bool)
         if scale_dense(
-            block, self.origin, self.gain, self.shift, np.float32(self.lift), out, present
+            block,
+            self.origin,
+            self.gain,
+            self.shift,
+            np.float32(self.lift),
+            np.float32(self.limit),
+            out,
+            present,
         ):
             raise InfiniteValueError
+        if self.zero_is_absent:
+            present &= block.any(1)
+            out[~present] = 0
         return out, present
 
 
@@ -109,10 +123,20 @@ Scaler = DenseScaler | SparseScaler
 def fit_scaler(sample: Block, scaling: str, executor: Executor) -> Scaler:
     background = background_of(sample)
     if background is not None and (scaling != "none" or not background):
-        return fit_sparse_scaler(as_sparse(sample, background), scaling, background)
+        rows = as_sparse(sample, background)
+        if scaling != "auto" or not _is_table_with_dummies(rows):
+            return fit_sparse_scaler(rows, scaling, background)
     if scaling == "tfidf":
         return fit_sparse_scaler(as_sparse(sample), scaling, 0.0)
-    return _fit_dense_scaler(as_dense(sample), scaling, executor)
+    sample = as_dense(sample)
+    zero_rows = np.flatnonzero(sample[:, 0] == 0)
+    zero_rows = zero_rows[~sample[zero_rows].any(1)] if sample.shape[1] > 3 else zero_rows[:0]
+    if 0 < len(zero_rows) < len(sample):
+        # Where zeros are otherwise rare, a row of them stands for an absent sample.
+        others = np.delete(sample, zero_rows, 0)
+        if np.count_nonzero(others == 0) < 0.01 * others.size:
+            return replace(_fit_dense_scaler(others, scaling, executor), zero_is_absent=True)
+    return _fit_dense_scaler(sample, scaling, executor)
 
 
 def background_of(sample: Block) -> float | None:
@@ -131,6 +155,17 @@ def background_of(sample: Block) -> float | None:
     low = np.fmin.reduce(values, axis=None)
     mostly_low = np.count_nonzero(values == low) > (1 - _SPARSE_SHARE) * n_cells
     return float(low) if mostly_low and np.isfinite(low) else None
+
+
+def _is_table_with_dummies(sample: sp.csr_array) -> bool:
+    """Whether the zeros come from 0/1 columns, beside full columns that have units of their own."""
+    if sample.shape[1] > _MAX_TABLE_WIDTH:
+        return False
+    full = (2 * np.bincount(sample.indices) > sample.shape[0])[sample.indices]
+    dummies = sample.data[~full]
+    return bool(
+        len(dummies) and (dummies == dummies[0]).all() and (sample.data != dummies[0]).any()
+    )
 
 
 def fit_sparse_scaler(sample: sp.csr_array, scaling: str, background: float) -> SparseScaler:
@@ -166,7 +201,11 @@ def _fit_dense_scaler(sample: np.ndarray, scaling: str, executor: Executor) -> D
     low, high = executor.map(lambda end: end.reduce(sample).astype(np.float64), [np.fmin, np.fmax])
     if np.isinf(low).any() or np.isinf(high).any():
         raise InfiniteValueError
+    if scaling != "none":
+        floor, ceiling = _fences(sample)
+        low, high = np.fmax(low, floor), np.fmin(high, ceiling)
     low, extent = np.nan_to_num(low), np.nan_to_num(high - low)
+    extent[extent <= 1e-15 * np.abs(low)] = 0  # Constant but for rounding.
     to_unit = _inverse(extent)
 
     def step(span: slice) -> np.ndarray:
@@ -186,11 +225,11 @@ def _fit_dense_scaler(sample: np.ndarray, scaling: str, executor: Executor) -> D
         else:
             scaling = "counts" if varying.any() and np.median(skew) > 1 else "standard"
     if scaling == "standard":
-        return DenseScaler(scaling, origin, _inverse(spread), no_shift, _LIFT)
+        return DenseScaler(scaling, origin, _inverse(spread), no_shift, _LIFT, _MAX_SCORE)
     if scaling == "counts":
         precision = _inverse(mean - root_mean**2)
         shift = (root_mean * np.sqrt(precision)).astype(np.float32)
-        return DenseScaler(scaling, low, to_unit * precision, shift, _LIFT)
+        return DenseScaler(scaling, low, to_unit * precision, shift, _LIFT, _MAX_SCORE)
     top = spread.max() or 1.0
     size = top * np.sqrt(np.square(spread / top).sum()) or 1.0
     if scaling == "center":
@@ -200,17 +239,27 @@ def _fit_dense_scaler(sample: np.ndarray, scaling: str, executor: Executor) -> D
     return DenseScaler(scaling, origin, varying / size, no_shift, 0.0)
 
 
+def _fences(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Per column, the bounds beyond which a cell is too wild to set the scale; NaN for none."""
+    ordered = np.sort(sample[:: max(1, len(sample) // 256)].T, axis=1)
+    counts, columns = np.count_nonzero(ordered == ordered, axis=1), np.arange(len(ordered))
+    tail = np.maximum(counts // 50, counts >= 30)
+    low, high = (ordered[columns, at].astype(np.float64) for at in (tail, counts - 1 - tail))
+    reach = np.where(high > low, 3 * (high - low), np.nan)
+    return low - reach, high + reach
+
+
 def _inverse(values: np.ndarray) -> np.ndarray:
     return np.divide(1, values, out=np.zeros_like(values), where=values > 1e-300)
 
 
 def _are_components(sample: np.ndarray, origin: np.ndarray, spread: np.ndarray) -> bool:
-    """Whether the columns look like principal components: uncorrelated, with falling variance.
+    """Whether the columns look like principal components: uncorrelated, with fading variance.
 
     All their structure lies in their variances, which z-scores would erase.
     """
     columns = np.flatnonzero(spread)
-    if len(columns) < 3:
+    if len(columns) < 8 or (spread[columns[:-1]] > 10 * spread[columns[1:]]).any():
         return False
     ranks = np.argsort(np.argsort(-spread[columns]))
     if np.corrcoef(ranks, np.arange(len(ranks)))[0, 1] < 0.8:
