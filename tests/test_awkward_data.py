@@ -47,11 +47,10 @@ def test_no_symptoms_is_a_class_in_a_narrow_table(rng):
     assert accuracy(truth, fast().fit_predict([rng.random((800, 12)) < chances[truth]])) > 0.95
 
 
-def test_clusters_along_one_line(make, rng):
+def test_clusters_along_one_line(rng):
     truth = classes(900)
     assert (
-        accuracy(truth, make().fit_predict([2 * truth[:, None] + rng.normal(size=(900, 100))]))
-        > 0.7
+        accuracy(truth, fast().fit_predict([rng.normal(2 * truth[:, None], 1, (900, 100))])) > 0.95
     )
 
 

@@ -129,7 +129,7 @@ def _add_by_label(n: int) -> KernelCase:
 
 
 def _column_moments(n: int) -> KernelCase:
-    block, sums = abs(_normal(n, 128)), np.empty((5, 128))
+    block, sums = abs(_normal(n, 128)) % 1, np.empty((5, 128))
     fast = _filling(sums, scaling.column_moments, block, np.zeros(128), np.ones(128), sums, reset=0)
     twins = fast, lambda: [np.nansum(block**power, 0, float) for power in (0, 0.5, 1, 2, 3)]
     return KernelCase(*twins, block.nbytes, 10 * block.size, scaling.column_moments)
@@ -137,7 +137,10 @@ def _column_moments(n: int) -> KernelCase:
 
 def _scale_dense(n: int) -> KernelCase:
     block, (origin, gain) = _normal(n, 128), _normal(2, 128).astype(np.float64)
-    out, settings = np.empty((n, 129), np.float32), (np.empty(0, np.float32), *np.float32([1, 1e15]))
+    out, settings = (
+        np.empty((n, 129), np.float32),
+        (np.empty(0, np.float32), *np.float32([1, 1e15])),
+    )
     fast = _filling(
         out, scaling.scale_dense, block, origin, gain, *settings, out, np.empty(n, bool)
     )

@@ -34,7 +34,7 @@ _BUFFERED_VIEWS = 5
 _SKETCH_WIDTH, _SAMPLED_SKETCH_WIDTH, _MAX_SKETCH_WIDTH = 128, 32, 512
 # The sketch's directions that the fusion uses, for few samples and for many.
 _USED, _USED_OF_MANY = 32, 48
-_MULTIPLIER, _SAMPLES_PER_MULTIPLIER = 20.0, 500
+_MULTIPLIER, _SAMPLES_PER_MULTIPLIER = 20.0, 700
 # The cut at exactly k directions is the most brittle reading, so it has to win clearly.
 _HANDICAPS = (1.0, 1.0, 1.05)
 # Views are embedded as for this many clusters when the number is yet to be chosen.
