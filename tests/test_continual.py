@@ -170,3 +170,12 @@ def test_an_interrupted_add_view_leaves_the_model_as_it_was(make_continual, monk
     with pytest.raises(KeyboardInterrupt):
         model.add_view(second)
     assert pickle.dumps(model) == state
+
+
+def test_more_clusters_than_the_graph_has_directions(make_continual):
+    truth = classes(1700, 170)
+    rng = np.random.default_rng(0)
+    views = [rng.normal(size=(170, d))[truth] + 0.1 * rng.normal(size=(1700, d)) for d in (30, 40)]
+    model = make_continual(n_clusters=170).fit(views[:1]).add_view(views[1])
+    assert accuracy(truth, model.labels_) > 0.9
+    assert accuracy(truth, model.predict(views)) > 0.9

@@ -101,7 +101,10 @@ class CCMVCFSF(ContinualClusterer):
 
     @property
     def consensus_(self) -> np.ndarray:
-        """H*, n × k with orthonormal columns; on the sampled rows if n exceeds `max_samples`."""
+        """H*, n × k with orthonormal columns; on the sampled rows if n exceeds `max_samples`.
+
+        Beyond 160 clusters it is no wider than the largest rank of a view.
+        """
         return self._fitted.stream.memory.partition.copy()
 
     @property

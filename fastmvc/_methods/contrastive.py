@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastmvc._execution.executor import Executor
-from fastmvc._execution.rows import place
 from fastmvc._methods.model import stage_rng
 from fastmvc._methods.stream import Encoder, Fused, Method, Reduced, Stream, Update, directions
 from fastmvc._solvers.algebra import Sparse, gram, multiply, principal_axes, regress, unit
@@ -14,7 +13,7 @@ from fastmvc._solvers.fusion import fuse
 from fastmvc._solvers.neighbors import find_neighbors
 from fastmvc._solvers.pair_buffer import PairBuffer, neighbor_graph, signed_matrix
 from fastmvc._solvers.pair_mining import NEGATIVE, POSITIVE, mine_pairs, pair_counts
-from fastmvc._solvers.spectral import graph_embedding
+from fastmvc._solvers.spectral import MAX_DIRECTIONS, graph_embedding
 from fastmvc._views.reduction import Plan
 
 _SPARE_COMPONENTS, _PASSES = 12, 6
@@ -81,6 +80,14 @@ class Contrastive(Method):
         n_samples, n_clusters = len(view.present), self.n_clusters
         rng = stage_rng(stream.seed, 2, len(stream.encoders))
         current, to_partition, extension = self.base_partition(view, rng, executor)
+        n_old = stream.coordinates.shape[1]
+        if n_clusters > MAX_DIRECTIONS:
+            # Directions beyond every view's rank are arbitrary, and here they would be the cost.
+            width = max(n_old, np.count_nonzero(to_partition.any(0)), 1)
+            current, to_partition = (
+                np.ascontiguousarray(current[:, :width]),
+                to_partition[:, :width],
+            )
 
         counts = pair_counts(n_samples, n_clusters, *self.counts)
         positives, negatives = mine_pairs(current, n_clusters, counts, rng, executor)
@@ -92,14 +99,15 @@ class Contrastive(Method):
             pairs = Sparse.of(pairs.to_scipy() + degree * priors.matrix(n_samples, rng))
 
         before: Consensus = stream.memory or Consensus(current, (), True)
-        previous = place(before.partition, None, n_samples)
+        previous = np.pad(
+            before.partition, np.subtract(current.shape, before.partition.shape)[:, None] * [0, 1]
+        )
         weight = _CONTRAST / degree if self.lam is None else self.lam / n_clusters
         fusion = fuse(previous, current, pairs, weight, executor, self.tol, self.max_iter)
         objectives = (*before.objectives, fusion.objective)
         memory = Consensus(fusion.consensus, objectives, fusion.converged and before.converged)
 
         # For new samples: the consensus as a linear function of the views' base partitions.
-        n_old = stream.coordinates.shape[1]
         linear = regress(np.hstack([stream.coordinates, current]), fusion.consensus, executor)
         loadings = (to_partition @ linear[n_old:]).astype(np.float32)
         mean = np.zeros(len(loadings), np.float32)
@@ -133,9 +141,9 @@ class Contrastive(Method):
         # Where the views together have fewer than k directions, the others are arbitrary.
         axes = principal_axes(gram(stream.coordinates, executor), cutoff=0.03)[1]
         partition = memory.partition
-        if axes.shape[1] < self.n_clusters:
+        if axes.shape[1] < len(axes):
             partition = multiply(partition, axes @ axes.T, executor)
-        embedding, scale = unit(partition, executor), np.ones(self.n_clusters, np.float32)
+        embedding, scale = unit(partition, executor), np.ones(len(axes), np.float32)
         return Fused(
             [embedding],
             scale,

@@ -8,7 +8,7 @@ import numpy as np
 from fastmvc._execution.executor import Executor
 from fastmvc._execution.rows import Rows
 from fastmvc._solvers.algebra import procrustes
-from fastmvc._solvers.balance import balance, project, score_block
+from fastmvc._solvers.balance import NEWTON_ANCHORS, balance, project, score_block
 from fastmvc._solvers.kmeans import kmeans, label_means, nearest
 
 
@@ -154,6 +154,8 @@ def solve(
     n_cells = len(start.model.shift) * (len(start.model.views) + 1) // 2
     # The objective's error is of second order in the error of the column sums.
     balance_tol = float(np.clip(0.3 * np.sqrt(tol), 1e-4, 1e-2))
+    if len(start.model.shift) > NEWTON_ANCHORS:  # Each digit then costs many passes.
+        balance_tol *= 10
     now = old = Progress(start.model, start.moments)
     run = 0
     for _ in range(max_iter):

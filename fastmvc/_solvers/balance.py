@@ -17,7 +17,7 @@ from fastmvc._execution.rows import Block, Rows
 from fastmvc._kernels.simplex import project_columns
 
 # Newton's matrix is m × m. Beyond this size L-BFGS keeps a pass linear in m.
-_NEWTON_ANCHORS = 256
+NEWTON_ANCHORS = 256
 
 Scores = Callable[[Block], np.ndarray]
 """From a block of rows to a fresh, C-ordered m × b array of its scores."""
@@ -87,7 +87,7 @@ def balance(
     tol: float,
     executor: Executor,
     max_passes: int = 200,
-    newton_anchors: int = _NEWTON_ANCHORS,
+    newton_anchors: int = NEWTON_ANCHORS,
 ) -> Balance:
     """Maximise the dual from ν = `shift`, until each column sum is n/m to a relative `tol`."""
     share, block = source.shape[0] / len(shift), score_block(len(shift))
