@@ -54,7 +54,7 @@ def _on_worker() -> Iterator[Executor]:
 
 def _whole_rows(pieces: Any) -> Block:
     """One chunk of rows from its pieces, for an array that is also chunked by columns."""
-    return stack([as_block(piece) for piece in pieces], 1) if isinstance(pieces, list) else pieces
+    return stack([*map(as_block, pieces)], 1) if isinstance(pieces, list) else as_block(pieces)
 
 
 def _apply(step: _Opaque, block: int, *chunks: Any) -> np.ndarray:
@@ -84,7 +84,7 @@ def as_dask(derived: Derived) -> da.Array:
 
 def _sum_chunk(step: _Opaque, block: int, chunk: np.ndarray) -> Any:
     with _on_worker() as executor:
-        return executor.sum_blocks(step.function, chunk, block)
+        return executor.sum_blocks(step.function, as_block(chunk), block)
 
 
 def _add(*parts: Any) -> Any:

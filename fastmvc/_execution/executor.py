@@ -59,7 +59,9 @@ class Executor:
             for item in items:
                 use(task(item))
             return
-        waiting = list(enumerate(items))[::-1]
+        # Only this list holds the task, and it ends empty: a thread that is slow to let go of
+        # `work` must not keep a view alive.
+        waiting = [(number, task, item) for number, item in enumerate(items)][::-1]
         finished: dict[int, Result] = {}
         lock, turn = threading.Lock(), 0
 
@@ -70,8 +72,8 @@ class Executor:
                     with lock:
                         if not waiting:
                             return
-                        number, item = waiting.pop()
-                    result = task(item)
+                        number, run, item = waiting.pop()
+                    result = run(item)
                     with lock:
                         finished[number] = result
                         while turn in finished:

@@ -39,7 +39,8 @@ def in_memory(source: Rows) -> bool:
 def as_block(block: Any) -> Block:
     if hasattr(block, "tocsr"):
         return sp.csr_array(block.tocsr())
-    return np.asarray(block)
+    # A chunk that came over the network can be unaligned, and would be multiplied differently.
+    return np.require(block, requirements=["A", "E"])
 
 
 def stack(blocks: Sequence[Block], axis: int = 0) -> Block:
