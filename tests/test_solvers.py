@@ -166,3 +166,12 @@ def test_graph_embedding_separates_the_components():
     graph = Sparse.of(plain.normalised(listed + listed.T))
     embedding = graph_embedding(graph, K, np.random.default_rng(0), INLINE)
     assert accuracy(truth, plain.kmeans(plain.unit_rows(embedding), K, 0)) == 1
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_fusion_stops_when_only_rounding_is_left(seed):
+    rng = np.random.default_rng(seed)
+    guide = orthonormal(200, 7, rng).astype(np.float32)
+    result = ops.fuse_partitions(guide, guide, signed_pairs(200, rng), 1e4, tol=0, max_iter=5000)
+    assert result.converged
+    assert_allclose(result.consensus.T @ result.consensus, np.eye(7), atol=1e-5)

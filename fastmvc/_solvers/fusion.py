@@ -158,11 +158,10 @@ def fuse(
         if gain > 0:
             old, now, new, run = now, new, old, run + 1
         else:
-            shift, run = shift * (1 if momentum else 2), 0
+            run = 0
         history.append(now.value)
-        # Rounding alone can make a plain step fall; momentum, by overshooting, any step.
-        settled = gain > 0 or (not momentum and -gain <= max(enough, 1e-6 * abs(now.value)))
-        if gain <= enough and settled and not oscillating:
+        # Momentum can overshoot. A plain step with enough shift falls only by rounding.
+        if gain <= enough and (gain > 0 or not momentum) and not oscillating:
             converged = True
             break
     consensus = np.ascontiguousarray(now.consensus[:, : problem.rank])

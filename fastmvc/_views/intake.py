@@ -40,7 +40,7 @@ def by_name(views: Any) -> Mapping[Any, Any] | None:
     """The views of a dict, a MuData object or the result of `read_views`; None for other input."""
     if isinstance(views, Mapping):
         return views
-    if isinstance(getattr(type(views), "mod", None), property):
+    if isinstance(getattr(views, "mod", None), Mapping):
         return views.mod
     if hasattr(type(views), "marked_views"):
         return views.marked_views()
