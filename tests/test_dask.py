@@ -13,6 +13,7 @@ from sklearn.base import clone
 
 import fastmvc
 from fastmvc import CICAG, FastMVC
+from fastmvc._execution.resources import thread_count
 from fastmvc.metrics import accuracy
 from tests.data import K, blobs, mixed
 
@@ -149,3 +150,11 @@ def test_a_worker_that_dies_mid_fit_does_not_change_the_result(on_workers, model
     assert_array_equal(model.fit_predict(views), expected.labels_)
     assert_allclose(model.embedding_, expected.embedding_, atol=1e-6)
     assert not fuse.exists()
+
+
+@pytest.mark.usefixtures("on_workers")
+def test_a_local_cluster_does_not_take_the_clients_threads(monkeypatch):
+    monkeypatch.setattr("psutil.Process.environ", lambda _: {})
+    monkeypatch.setattr("joblib.cpu_count", lambda: 6)
+    assert os.environ["OMP_NUM_THREADS"] == "1"
+    assert thread_count(None) == 6

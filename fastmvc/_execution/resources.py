@@ -16,12 +16,10 @@ from threadpoolctl import ThreadpoolController
 
 
 def _environment() -> Mapping[str, str]:
-    """A Dask LocalCluster sets OMP_NUM_THREADS=1 here as well as in its workers, which alone
-    it means. While one runs, the environment that this process started with counts."""
-    distributed = sys.modules.get("distributed")
-    if distributed and any(
-        nanny.status.name == "running" for nanny in distributed.Nanny._instances
-    ):
+    """A Dask LocalCluster sets OMP_NUM_THREADS=1 for its workers by setting it in this process.
+    So beside a Dask client, the environment that the process started with counts."""
+    with suppress(KeyError, AttributeError, ValueError):  # No Dask, or no client.
+        sys.modules["distributed"].default_client()
         return psutil.Process().environ()
     return os.environ
 
