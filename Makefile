@@ -17,7 +17,7 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 
 docs: $(VENV)/.dev
-	$(BIN)/sphinx-build -q -W --keep-going docs docs/_build
+	$(BIN)/sphinx-build -q -E -W --keep-going docs docs/_build
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

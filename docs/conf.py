@@ -9,5 +9,8 @@ napoleon_use_ivar = True
 
 
 def setup(app):
-    # scikit-learn adds set_*_request methods, whose docstrings refer to its own manual.
-    app.connect("autodoc-skip-member", lambda _, __, name, *___: name.endswith("_request") or None)
+    # The docstrings of scikit-learn's routing methods refer to its own manual.
+    def skip(_app, _what, name, *_):
+        return name.endswith(("_request", "_routing")) or None
+
+    app.connect("autodoc-skip-member", skip)
