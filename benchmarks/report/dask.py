@@ -102,7 +102,7 @@ def run(size: Size) -> Parts:
             views, truth = lazy(folder)
             data = client.persist(views), truth
             wait(data[0])
-            workers = {name: fit(name, data, 2, 4) for name in _NAMES}
+            workers = {name: fit(name, data, 3, 60) for name in _NAMES}
             yield Header([f"{views[0].numblocks[0]} chunks of rows", "Tasks", "kB to the client"])
             yield from _traffic(client, data)
             try:
@@ -120,7 +120,7 @@ def run(size: Size) -> Parts:
         peer_name, peer = f"{KMEANS}, in memory", fit(KMEANS, data, 1)
     yield [peer_name, figures(peer.seconds), f"{peer.accuracy:.1f}", BLANK, BLANK]
     for name in _NAMES:
-        threads = fit(name, data, 2, 4, n_jobs=2)
+        threads = fit(name, data, 3, 60, n_jobs=2)
         for place, own in (("two threads", threads), ("two workers", workers[name])):
             ratios = f"{own.seconds / threads.seconds:.2f}×", times(peer.seconds / own.seconds)
             yield [f"{name}, {place}", figures(own.seconds), f"{own.accuracy:.1f}", *ratios]
