@@ -117,15 +117,14 @@ class Executor:
             return cluster.sum_blocks(step, source, block)
         return self.total(lambda span: step(source[span]), spans(source.shape[0], block))
 
-    def collect(self, source: Rows, out: np.ndarray | None = None) -> np.ndarray:
+    def collect(self, source: Rows) -> np.ndarray:
         """Lazy rows as an array in this process."""
         if isinstance(source, np.ndarray):
             return source
-        if out is None:
-            require_memory(_n_bytes(source), f"a result of shape {source.shape}")
+        require_memory(_n_bytes(source), f"a result of shape {source.shape}")
         if is_dask(source):
             return np.asarray(source.compute())
-        result = np.empty(source.shape, source.dtype) if out is None else out
+        result = np.empty(source.shape, source.dtype)
         self.map(
             lambda span: np.copyto(result[span], source[span]),
             spans(source.shape[0], grain(source)),

@@ -31,6 +31,15 @@ class History:
     n_views: np.ndarray
     labels: np.ndarray
 
+    @classmethod
+    def empty(cls, n_samples: int, rng: np.random.Generator) -> "History":
+        samples = sample_rows(n_samples, _TRACKED_SAMPLES, rng)
+        return cls(samples, np.empty(0, np.int64), np.empty((0, len(samples)), np.int32))
+
+    def with_step(self, n_views: int, labels: np.ndarray) -> "History":
+        tracked = np.vstack([self.labels, labels[self.samples].astype(np.int32)])
+        return History(self.samples, np.append(self.n_views, n_views), tracked)
+
 
 @dataclass(frozen=True)
 class ContinualModel(Model):
@@ -147,11 +156,11 @@ def conclude(
     priors = stream.priors.within(stream.core)
     inputs = unit(stream.coordinates[:, : len(fused.scale)] * fused.scale, executor)
     informed = stream.seen & (np.einsum("ij,ij->i", inputs, inputs) > 0)
-    seen = informed.copy()
+    seen, linked = informed.copy(), priors.ties()
     if fused.bystanders is not None:
         seen &= ~fused.bystanders
-        seen[priors.ties().ravel()] = informed[priors.ties().ravel()]
-    ties = np.vstack([_twins(inputs, rng), priors.ties()])
+        seen[linked] = informed[linked]
+    ties = np.vstack([_twins(inputs, rng), linked])
     seed = int(rng.integers(2**31))
 
     def cluster(embedding: np.ndarray) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
@@ -193,15 +202,7 @@ def conclude(
         stream = replace(stream, everyone=executor.keep(stream.everyone))
     labels[stream.priors.known[:, 0]] = stream.priors.known[:, 1]
 
-    if before is None:
-        tracked = sample_rows(len(labels), _TRACKED_SAMPLES, rng)
-        history = History(tracked, np.empty(0, np.int64), np.empty((0, len(tracked)), np.int32))
-    else:
-        history = before.history
-    history = History(
-        history.samples,
-        np.append(history.n_views, len(stream.encoders)),
-        np.vstack([history.labels, labels[history.samples].astype(np.int32)]),
-    )
+    history = History.empty(len(labels), rng) if before is None else before.history
+    history = history.with_step(len(stream.encoders), labels)
     outcome = Outcome(labels, centres, fused.objective, fused.converged, fused.k_scores)
     return ContinualModel(stream, embedding, fused.scale, extension, outcome, history)

@@ -45,8 +45,8 @@ class Reduced:
         if partners is not None:
             renumbered = partners if rows is None else np.append(rows, -1)[partners]
             partners = place(renumbered.astype(np.int32), rows, n_rows, -1)
-        arrays = (place(array, rows, n_rows) for array in (self.scores, self.present))
-        return Reduced(self.projection, next(arrays), next(arrays), partners)
+        scores, present = place(self.scores, rows, n_rows), place(self.present, rows, n_rows)
+        return Reduced(self.projection, scores, present, partners)
 
 
 def directions(

@@ -30,7 +30,7 @@ def leading_axes(
     transposed = Sparse.of(sample.to_scipy().T.tocsr()) if isinstance(sample, Sparse) else sample.T
 
     def forward(axes: np.ndarray) -> np.ndarray:
-        return _less(multiply(sample, axes, executor), mean @ axes)
+        return multiply(sample, axes, executor) - mean @ axes
 
     def backward(basis: np.ndarray) -> np.ndarray:
         # The basis is centred, so the mean's share of this product is zero.
@@ -46,11 +46,6 @@ def leading_axes(
     loadings = backward(basis)
     values, rotation = principal_axes(gram(loadings, executor), n_axes)
     return values, multiply(loadings, rotation / values, executor)
-
-
-def _less(matrix: np.ndarray, row: np.ndarray) -> np.ndarray:
-    matrix -= row
-    return matrix
 
 
 def _orthonormal(basis: np.ndarray, executor: Executor) -> np.ndarray:
