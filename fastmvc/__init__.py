@@ -5,13 +5,13 @@ from importlib.metadata import version
 from typing import Any
 
 from fastmvc import metrics, ops
-from fastmvc._estimators.ccmvc_fsf import CCMVCFSF
-from fastmvc._estimators.cicag import CICAG
-from fastmvc._estimators.fast_mvc import FastMVC
+from fastmvc._ccmvc_fsf.estimator import CCMVCFSF
+from fastmvc._cicag.estimator import CICAG
+from fastmvc._fastmvc.estimator import FastMVC
 from fastmvc._files import Dataset, read_views
+from fastmvc._input.markers import Features, Graph, Kernel, Partition
+from fastmvc._input.splitting import Views
 from fastmvc._storage import load
-from fastmvc._views.markers import Features, Graph, Kernel, Partition
-from fastmvc._views.splitting import Views
 
 __all__ = [
     "CCMVCFSF",

@@ -13,14 +13,23 @@ from typing import Any
 
 import numpy as np
 
+from fastmvc import _model as model
 from fastmvc._atomic import replacing
-from fastmvc._estimators.ccmvc_fsf import CCMVCFSF
-from fastmvc._estimators.cicag import CICAG
-from fastmvc._estimators.fast_mvc import FastMVC
-from fastmvc._methods import anchoring, contrastive, labelling, model, priors, sketch, stream
-from fastmvc._methods.view_weights import Jury
-from fastmvc._solvers import anchor_graphs, extension, pair_buffer
-from fastmvc._views import projection, roster, scaling
+from fastmvc._ccmvc_fsf import algorithm as contrastive
+from fastmvc._ccmvc_fsf.estimator import CCMVCFSF
+from fastmvc._cicag import algorithm as anchor_graphs
+from fastmvc._cicag import model as anchoring
+from fastmvc._cicag.estimator import CICAG
+from fastmvc._continual import constraints as priors
+from fastmvc._continual import coordinates as stream
+from fastmvc._continual import model as labelling
+from fastmvc._fastmvc import sketch
+from fastmvc._fastmvc.estimator import FastMVC
+from fastmvc._fastmvc.view_weights import Jury
+from fastmvc._input import sample_index as roster
+from fastmvc._preprocessing import projection, scaling
+from fastmvc._solvers import landmarks as extension
+from fastmvc._solvers import pair_buffer
 
 FORMAT_VERSION = 1
 _DOCUMENT = "model.json"

@@ -14,19 +14,22 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from fastmvc._estimators import operands, settings
-from fastmvc._execution.executor import Executor, running
-from fastmvc._execution.resources import require_memory
-from fastmvc._execution.rows import derive
-from fastmvc._methods import contrastive
-from fastmvc._methods.stream import reduce_view
-from fastmvc._solvers import balance, fusion, pair_mining
+from fastmvc._backend.executor import Executor, running
+from fastmvc._backend.resources import require_memory
+from fastmvc._backend.rows import derive
+from fastmvc._base import parameters
+from fastmvc._ccmvc_fsf import algorithm as contrastive
+from fastmvc._ccmvc_fsf import pair_mining
+from fastmvc._cicag import balance
+from fastmvc._continual.coordinates import reduce_view
+from fastmvc._input import operands
+from fastmvc._input.intake import as_view
+from fastmvc._preprocessing.reduction import prepare
+from fastmvc._solvers import fusion
 from fastmvc._solvers.algebra import multiply, unit
 from fastmvc._solvers.fusion import Fusion
 from fastmvc._solvers.neighbors import find_neighbors
 from fastmvc._solvers.pair_buffer import PairBuffer
-from fastmvc._views.intake import as_view
-from fastmvc._views.reduction import prepare
 
 __all__ = [
     "Fusion",
@@ -44,11 +47,11 @@ __all__ = [
 
 
 def _rng(random_state: Any) -> np.random.Generator:
-    return np.random.default_rng(settings.draw_seed(random_state))
+    return np.random.default_rng(parameters.draw_seed(random_state))
 
 
 def _clusters(n_clusters: Any, n_samples: int) -> int:
-    if settings.integer("n_clusters", n_clusters) > n_samples:
+    if parameters.integer("n_clusters", n_clusters) > n_samples:
         raise ValueError(f"n_clusters={n_clusters} is more than the {n_samples} samples")
     return int(n_clusters)
 
@@ -67,13 +70,13 @@ def base_partition(
     Takes any view that the estimators take, and returns an n × k float32 array. Its columns are
     orthonormal, or zero beyond the view's rank.
     """
-    checked, seed = as_view(0, view), settings.draw_seed(random_state)
+    checked, seed = as_view(0, view), parameters.draw_seed(random_state)
     method = contrastive.Contrastive(
-        _clusters(n_clusters, checked.n_rows), settings.is_nonlinear(kernel)
+        _clusters(n_clusters, checked.n_rows), parameters.is_nonlinear(kernel)
     )
     require_memory(checked.n_rows * 32 * method.n_clusters, "base_partition")
     with running(n_jobs) as executor:
-        plan = method.plan(settings.scaling_for(scaling, 0, 0), seed)
+        plan = method.plan(parameters.scaling_for(scaling, 0, 0), seed)
         reduced = reduce_view(
             prepare(checked, executor), None, plan, method.n_neighbors(checked.n_rows), executor
         )
@@ -89,7 +92,7 @@ def nearest_neighbors(
     that has too few.
     """
     values = operands.directions("points", points)
-    n_neighbors = settings.integer("n_neighbors", n_neighbors)
+    n_neighbors = parameters.integer("n_neighbors", n_neighbors)
     if n_neighbors > len(values):
         raise ValueError(f"n_neighbors={n_neighbors} is more than the {len(values)} samples")
     require_memory(8 * len(values) * n_neighbors, "nearest_neighbors")
@@ -117,7 +120,7 @@ def sample_partners(
     values = operands.directions("partition", partition)
     n_samples = len(values)
     n_clusters = _clusters(values.shape[1] if n_clusters is None else n_clusters, n_samples)
-    given = settings.pair_counts(n_candidates, n_positive, n_negative)
+    given = parameters.pair_counts(n_candidates, n_positive, n_negative)
     counts = pair_mining.pair_counts(n_samples, n_clusters, *given)
     require_memory(48 * n_samples * sum(counts[1:]), f"{sum(counts[1:]):,} pairs for each sample")
     with running(n_jobs) as executor:
@@ -145,7 +148,7 @@ def merge_pairs(
         raise ValueError("partners is empty")
     total = max(sum(part.shape[1] for part in lists), 1)
     buffer = PairBuffer.empty(
-        len(lists[0]), min(settings.optional_integer("budget", budget) or total, total)
+        len(lists[0]), min(parameters.optional_integer("budget", budget) or total, total)
     )
     for number, part in enumerate(lists):
         buffer = buffer.merged(part, number % 2)
@@ -217,9 +220,9 @@ def fuse_partitions(
     pairs = sp.csr_array((len(old),) * 2) if pairs is None else pairs
     weights, weight = (
         operands.pair_matrix(pairs, len(old), old.dtype),
-        settings.number("weight", weight),
+        parameters.number("weight", weight),
     )
-    limits = settings.number("tol", tol), settings.integer("max_iter", max_iter)
+    limits = parameters.number("tol", tol), parameters.integer("max_iter", max_iter)
     require_memory(12 * len(old) * (old.shape[1] + 16) * old.itemsize, "fuse_partitions")
     with running(n_jobs) as executor:
         result = fusion.fuse(

@@ -13,7 +13,7 @@ from sklearn.base import clone
 
 import fastmvc
 from fastmvc import CICAG, FastMVC
-from fastmvc._execution.resources import thread_count
+from fastmvc._backend.resources import thread_count
 from fastmvc.metrics import accuracy
 from tests.data import K, blobs, mixed
 
@@ -100,7 +100,7 @@ def test_results_are_lazy(make, method):
 def test_cicag_gives_lazy_graphs_while_its_state_is_on_the_workers(
     on_workers, monkeypatch, tmp_path
 ):
-    monkeypatch.setattr("fastmvc._execution.executor._KEEP_BYTES", 0)
+    monkeypatch.setattr("fastmvc._backend.executor._KEEP_BYTES", 0)
     model = CICAG(K, random_state=0).fit(lazy_views())
     assert_allclose(model.common_graph_.sum(0).compute(), 3001 / (3 * K), 1e-3)
     model.save(tmp_path / "model")

@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from fastmvc._files import read_labels, read_views
-from fastmvc._views.markers import Graph, Kernel
+from fastmvc._input.markers import Graph, Kernel
 
 A = np.random.default_rng(0).normal(size=(12, 3))
 B = np.random.default_rng(1).normal(size=(12, 5))

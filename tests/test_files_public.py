@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fastmvc._files import read_views
-from fastmvc._views.markers import Kernel
+from fastmvc._input.markers import Kernel
 
 # Samples, the width of each view, and the number of classes.
 SHAPES = {

@@ -24,8 +24,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import fastmvc
 from fastmvc import CICAG
-from fastmvc._execution.executor import running
-from fastmvc._execution.resources import thread_count
+from fastmvc._backend.executor import running
+from fastmvc._backend.resources import thread_count
 from tests.data import ESTIMATORS, K, blobs, run_python
 
 VIEWS = blobs(1200, noise=1.5)[0]
@@ -225,7 +225,7 @@ class Stream(io.StringIO):
 def test_progress_shows_in_a_terminal_and_not_in_a_pipe(
     make, monkeypatch, terminal, verbose, shown
 ):
-    monkeypatch.setattr("fastmvc._estimators.progress._QUIET_SECONDS", 0)
+    monkeypatch.setattr("fastmvc._base.progress._QUIET_SECONDS", 0)
     monkeypatch.setattr("sys.stdout", output := Stream(terminal))
     monkeypatch.setattr("sys.stderr", errors := Stream(terminal))
     make(verbose=verbose).fit(blobs()[0])

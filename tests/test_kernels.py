@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
+from fastmvc._cicag import balance
 from fastmvc._kernels.ascent import add_gradient, step_traces
 from fastmvc._kernels.scaling import column_moments, scale_dense, scale_sparse
-from fastmvc._solvers import balance, kmeans
+from fastmvc._solvers import kmeans
 from fastmvc._solvers.algebra import Sparse, multiply, pad, padded, unit
 from fastmvc._solvers.neighbors import highest
 from tests import plain

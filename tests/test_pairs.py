@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastmvc import ops
-from fastmvc._execution.executor import INLINE, running
+from fastmvc._backend.executor import INLINE, running
 from fastmvc._solvers.algebra import Sparse, unit
 from fastmvc._solvers.neighbors import EXACT_SAMPLES, find_neighbors
 from fastmvc._solvers.pair_buffer import PairBuffer, neighbor_graph

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import LinearConstraint, linprog, minimize
 
 from fastmvc import ops
-from fastmvc._solvers import balance
+from fastmvc._cicag import balance
 from tests import plain
 from tests.data import generators
 

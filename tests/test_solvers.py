@@ -9,8 +9,9 @@ from numpy.testing import assert_allclose
 from sklearn.exceptions import ConvergenceWarning
 
 from fastmvc import ops
-from fastmvc._execution.executor import INLINE
-from fastmvc._solvers import anchor_graphs, kmeans
+from fastmvc._backend.executor import INLINE
+from fastmvc._cicag import algorithm as anchor_graphs
+from fastmvc._solvers import kmeans
 from fastmvc._solvers.algebra import Sparse, cross, gram, inverse_root
 from fastmvc._solvers.components import leading_axes
 from fastmvc._solvers.spectral import graph_embedding

@@ -8,9 +8,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from benchmarks.cases.baseline import Twins, plain
-from fastmvc._execution.executor import INLINE
+from fastmvc._backend.executor import INLINE
+from fastmvc._cicag import balance
 from fastmvc._kernels import ascent, nearest, pairs, scaling, selection, simplex, sparse_product
-from fastmvc._solvers import balance, kmeans
+from fastmvc._solvers import kmeans
 from fastmvc._solvers.algebra import Sparse, pad, padded
 from fastmvc._solvers.neighbors import highest
 from fastmvc._solvers.pair_buffer import signed_matrix

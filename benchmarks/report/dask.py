@@ -16,10 +16,10 @@ from benchmarks.peers import concatenate
 from benchmarks.report.fits import Fit, fit
 from benchmarks.report.parts import BLANK, Header, Parts, Size, figures, times
 from benchmarks.report.stored import lazy, mapped, synthetic_files, two_workers
-from fastmvc._execution.rows import is_dask
-from fastmvc._methods import anchoring
-from fastmvc._solvers import anchor_graphs
-from fastmvc._solvers.anchor_graphs import update_anchors
+from fastmvc._backend.rows import is_dask
+from fastmvc._cicag import algorithm as anchor_graphs
+from fastmvc._cicag import model as anchoring
+from fastmvc._cicag.algorithm import update_anchors
 
 _NAMES = ("FastMVC", "CICAG")
 _PATIENCE = 90

@@ -11,10 +11,10 @@ import numpy as np
 from benchmarks.cases.methods import fitted_accuracy
 from benchmarks.data import SPECIAL, load
 from benchmarks.report.parts import BLANK, Header, Parts, Size, decimals
-from fastmvc._methods.sketching import Sketching
-from fastmvc._methods.view_weights import Jury
-from fastmvc._solvers.cuts import Referee
-from fastmvc._views import scaling
+from fastmvc._fastmvc.algorithm import Sketching
+from fastmvc._fastmvc.cuts import Referee
+from fastmvc._fastmvc.view_weights import Jury
+from fastmvc._preprocessing import scaling
 
 
 def _no_square_root() -> AbstractContextManager:

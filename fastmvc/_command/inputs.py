@@ -8,7 +8,7 @@ import numpy as np
 from fastmvc._command.destinations import check_not_inputs
 from fastmvc._command.summary import Summary
 from fastmvc._files import Dataset, read_labels, read_views
-from fastmvc._views.markers import Marked
+from fastmvc._input.markers import Marked
 
 _READING = ("samples_in", "id_column", "label_column", "header", "decimal", "variables")
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from fastmvc._command.inputs import renamed
-from fastmvc._views.intake import Name
-from fastmvc._views.markers import Marked
+from fastmvc._input.intake import Name
+from fastmvc._input.markers import Marked
 
 
 def pair_views(

@@ -11,8 +11,8 @@ import numpy as np
 
 from fastmvc._command.stored import chunk_readers
 from fastmvc._command.summary import Summary
+from fastmvc._input.markers import Features
 from fastmvc._optional import require
-from fastmvc._views.markers import Features
 
 _CHUNK_CELLS = 2**24
 _FEWEST_ROWS = 2048

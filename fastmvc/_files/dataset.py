@@ -14,9 +14,9 @@ from fastmvc._files.found import Found, Labels, Matrix, Options, flag
 from fastmvc._files.orientation import orient
 from fastmvc._files.rows import arrange
 from fastmvc._files.sources import read_paths
+from fastmvc._input.ids import unite
+from fastmvc._input.markers import Features, Marked
 from fastmvc._optional import require
-from fastmvc._views.ids import unite
-from fastmvc._views.markers import Features, Marked
 
 
 @dataclass(eq=False)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastmvc._views.markers import Marked
+from fastmvc._input.markers import Marked
 
 
 def flag(option: str, value: str) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastmvc._files.cells import MISSING, is_whole
 from fastmvc._files.found import Found, Labels, flag, listing
-from fastmvc._views.ids import extend
+from fastmvc._input.ids import extend
 
 
 def are_whole(values: np.ndarray) -> bool:

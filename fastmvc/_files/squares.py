@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse
 
 from fastmvc._files import names
-from fastmvc._views.markers import Graph, Kernel, Marked
+from fastmvc._input.markers import Graph, Kernel, Marked
 
 # The side of the leading block that stands for a matrix, which may be on disk.
 _BLOCK = 1000

@@ -13,7 +13,7 @@ from fastmvc._files.found import Found, Labels, Matrix, flag, listing
 from fastmvc._files.labels import are_codes, are_whole, from_one_hot
 from fastmvc._files.masks import apply_masks, is_mask_shaped
 from fastmvc._files.squares import is_symmetric, marker_of
-from fastmvc._views.ids import as_ids
+from fastmvc._input.ids import as_ids
 
 
 @dataclass(eq=False)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from fastmvc._execution.executor import INLINE, Executor
-from fastmvc._execution.rows import block_rows, spans
+from fastmvc._backend.executor import INLINE, Executor
+from fastmvc._backend.rows import block_rows, spans
 from fastmvc._kernels.scaling import unit_rows
 from fastmvc._kernels.sparse_product import LANES, sparse_product
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastmvc._execution.executor import Executor
+from fastmvc._backend.executor import Executor
 from fastmvc._solvers.algebra import LANES, Sparse, cross, gram, multiply, principal_axes
 
 _DIRECT_WIDTH = 160

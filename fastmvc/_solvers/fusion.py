@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastmvc._execution.executor import Executor
+from fastmvc._backend.executor import Executor
 from fastmvc._kernels.ascent import add_gradient, step_traces
 from fastmvc._solvers.algebra import (
     Sparse,

@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from fastmvc._execution.executor import INLINE, Executor
-from fastmvc._execution.rows import sample_rows, spans
+from fastmvc._backend.executor import INLINE, Executor
+from fastmvc._backend.rows import sample_rows, spans
 from fastmvc._kernels.nearest import add_by_label, best_two
 
 _SAMPLE = 4096

@@ -5,8 +5,8 @@ from math import isqrt
 
 import numpy as np
 
-from fastmvc._execution.executor import Executor
-from fastmvc._execution.rows import spans
+from fastmvc._backend.executor import Executor
+from fastmvc._backend.rows import spans
 from fastmvc._kernels.selection import select_highest
 from fastmvc._solvers.algebra import Sparse, padded
 from fastmvc._solvers.kmeans import nearest, quantise

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastmvc._execution.executor import INLINE, Executor
-from fastmvc._execution.rows import block_rows, place, spans
+from fastmvc._backend.executor import INLINE, Executor
+from fastmvc._backend.rows import block_rows, place, spans
 from fastmvc._kernels.pairs import count_pairs, merge_pairs, mirror_pairs, scale_entries
 from fastmvc._solvers.algebra import Sparse
 

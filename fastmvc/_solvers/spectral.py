@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastmvc._execution.executor import Executor
+from fastmvc._backend.executor import Executor
 from fastmvc._solvers.algebra import Sparse, cross, multiply
 from fastmvc._solvers.fusion import Fusion, fuse
 

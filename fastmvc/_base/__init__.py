@@ -1,0 +1,1 @@
+"""Parameters, fitted attributes and prediction, as the estimators share them."""

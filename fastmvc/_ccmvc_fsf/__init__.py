@@ -1,0 +1,1 @@
+"""CCMVC-FSF. `algorithm.py` has the method."""

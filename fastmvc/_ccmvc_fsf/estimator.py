@@ -1,0 +1,119 @@
+"""The estimator for the CCMVC-FSF paper."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from fastmvc._backend.executor import running
+from fastmvc._base import parameters
+from fastmvc._base.continual import ContinualClusterer
+from fastmvc._ccmvc_fsf.algorithm import Contrastive, pair_matrix
+from fastmvc._continual.coordinates import Method
+from fastmvc._continual.model import ContinualModel
+from fastmvc._fastmvc.cuts import best_count
+from fastmvc._input.intake import View
+
+
+class CCMVCFSF(ContinualClusterer):
+    """Contrastive Continual Multi-view Clustering with Filtered Structural Fusion.
+
+    Each view gives a base partition, and positive and negative pairs for a fixed buffer. The
+    partition is fused with the consensus so far under the pairs' contrastive loss (Eq. 13).
+
+    Parameters
+    ----------
+    n_clusters : int or "auto", default=8
+        k. "auto" takes the number that `FastMVC` chooses for the views of the first call.
+    lam : float or "auto", default="auto"
+        λ, the weight of the contrastive loss. "auto" scales it inversely with the buffer's degree.
+    kernel : {"linear", "neighbors"}, default="linear"
+        Base partitions of feature views: the leading eigenvectors of the centred linear kernel,
+        or of a nearest-neighbour graph. Neither forms an n × n matrix.
+    n_candidates : int, optional
+        r. A sample meets r candidates from its own cluster and 2r from the others. By default
+        2⌈√n⌉, at most 512.
+    n_positive, n_negative : int, optional
+        m_p and m_n, the pairs that a sample takes from a view. By default 3k and 5k, with k
+        capped at 16, and at down to 3 for large n.
+    buffer_size : int, optional
+        The pairs that a sample keeps over all views. By default four views' worth.
+    tol : float, default=1e-4
+        A fusion stops at this relative gain.
+    max_iter : int, default=300
+        The most iterations of one fusion.
+    scaling, max_samples, random_state, n_jobs, verbose
+        As for `FastMVC`.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | str = 8,
+        *,
+        lam: float | str = "auto",
+        kernel: str = "linear",
+        n_candidates: int | None = None,
+        n_positive: int | None = None,
+        n_negative: int | None = None,
+        buffer_size: int | None = None,
+        tol: float = 1e-4,
+        max_iter: int = 300,
+        scaling: Any = "auto",
+        max_samples: int | str | None = "auto",
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.lam = lam
+        self.kernel = kernel
+        self.n_candidates = n_candidates
+        self.n_positive = n_positive
+        self.n_negative = n_negative
+        self.buffer_size = buffer_size
+        self.tol = tol
+        self.max_iter = max_iter
+        self.scaling = scaling
+        self.max_samples = max_samples
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _method(
+        self, n_clusters: int | None, views: list[View], seed: int, before: ContinualModel | None
+    ) -> Method:
+        if before is not None and n_clusters not in (None, self.n_clusters_):
+            raise ValueError("n_clusters cannot change between views: fit the model again")
+        k_scores = before.outcome.k_scores if before else None
+        if n_clusters is None and before is None:
+            k_scores = self._score_counts(views, seed)
+            n_clusters = best_count(k_scores)
+        return Contrastive(
+            n_clusters or self.n_clusters_,
+            parameters.is_nonlinear(self.kernel),
+            None if parameters.is_auto(self.lam) else parameters.number("lam", self.lam),
+            parameters.pair_counts(self.n_candidates, self.n_positive, self.n_negative),
+            parameters.optional_integer("buffer_size", self.buffer_size),
+            parameters.number("tol", self.tol),
+            parameters.integer("max_iter", self.max_iter),
+            k_scores,
+        )
+
+    @property
+    def consensus_(self) -> np.ndarray:
+        """H*, n × k with orthonormal columns; on the sampled rows if n exceeds `max_samples`.
+
+        Beyond 160 clusters it is no wider than the largest rank of a view.
+        """
+        return self._fitted.stream.memory.partition.copy()
+
+    @property
+    def pairs_(self) -> sp.csr_array:
+        """W over the rows of `consensus_`: 5 for a positive pair and −1 for a negative."""
+        with running(self.n_jobs) as executor:
+            return pair_matrix(self._fitted.stream.buffer, executor).tidy()
+
+    @property
+    def objectives_(self) -> list[np.ndarray]:
+        """For each view, the objective after each iteration of its fusion."""
+        return [objective.copy() for objective in self._fitted.stream.memory.objectives]

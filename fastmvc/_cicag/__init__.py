@@ -1,0 +1,1 @@
+"""CICAG. `algorithm.py` has the method."""

@@ -1,0 +1,1 @@
+"""FastMVC. `algorithm.py` has the method."""

@@ -1,0 +1,54 @@
+"""The samples that a model knows, and where a new view's rows stand among them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastmvc._input.ids import unite
+from fastmvc._input.intake import Name, View
+
+_EARLIER = "(earlier views)"
+
+
+@dataclass(frozen=True)
+class Roster:
+    """`numbered`: a data frame with the default index has been seen. `plain`: so has a view
+    without IDs. `reordered`: so have two views whose IDs differ in order or number."""
+
+    n_samples: int = 0
+    ids: np.ndarray | None = None
+    numbered: bool = False
+    plain: bool = False
+    reordered: bool = False
+
+    def admit(
+        self, views: Sequence[View], linked: bool = True
+    ) -> tuple["Roster", list[np.ndarray | None]]:
+        """The roster with these views' samples, and each view's rows in it (None if in order).
+
+        `linked` views must each share a sample with another.
+        """
+        seen = [(view.name, view.ids, view.numbered, view.n_rows) for view in views]
+        if self.n_samples:
+            seen.insert(0, (_EARLIER, self.ids, self.numbered, self.n_samples))
+        # Beside an integer index, such as a shuffled frame's, 0, 1, 2, … are IDs too.
+        integers = any(ids is not None and ids.dtype.kind != "U" for _, ids, _, _ in seen)
+        ids_by_view: dict[Name, np.ndarray | None] = {
+            name: np.arange(n_rows) if ids is None and numbered and integers else ids
+            for name, ids, numbered, n_rows in seen
+        }
+        union, rows = unite(ids_by_view, {name: n_rows for name, _, _, n_rows in seen}, linked)
+        plain = self.plain or any(ids is None for ids in ids_by_view.values())
+        if self.numbered and integers and self.ids is None:
+            plain = any(ids_by_view[view.name] is None for view in views)
+        reordered = self.reordered or any(moved is not None for moved in rows.values())
+        if plain and reordered:
+            raise ValueError(
+                f"view {views[-1].name!r} cannot be matched: some views have no sample IDs and the "
+                "IDs of others differ in order or number. Give IDs to every view, for instance "
+                "with Features(X, sample_ids)"
+            )
+        numbered = self.numbered or any(view.numbered for view in views)
+        n_samples = seen[0][3] if union is None else len(union)
+        return Roster(n_samples, union, numbered, plain, reordered), [rows[v.name] for v in views]

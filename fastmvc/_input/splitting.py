@@ -1,0 +1,66 @@
+"""Views that scikit-learn's tools can split by sample."""
+
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from fastmvc._input.intake import Name, View, as_view, entries
+from fastmvc._input.markers import Features, Graph, Kernel, Marked
+from fastmvc._input.sample_index import Roster
+
+
+class Views:
+    """Views whose length and indexing count samples, for `GridSearchCV` and `train_test_split`.
+
+    Those tools would split a plain list by view. Every estimator takes the result.
+
+    Parameters
+    ----------
+    views : list, tuple or dict
+        Features or partitions, with the same samples in the same order.
+    """
+
+    def __init__(self, views: Any) -> None:
+        self._views = [as_view(name, view) for name, view in entries(views)]
+        if not self._views:
+            raise ValueError("no views were given")
+        for view, rows in zip(self._views, Roster().admit(self._views)[1], strict=True):
+            if rows is not None or view.kind in (Kernel, Graph):
+                cause = (
+                    "is a kernel or a graph" if rows is None else "has other sample IDs or order"
+                )
+                raise ValueError(f"view {view.name!r} cannot be split by position: it {cause}")
+
+    @property
+    def shape(self) -> tuple[int]:
+        return (len(self),)
+
+    def __len__(self) -> int:
+        return self._views[0].n_rows
+
+    def __getitem__(self, rows: Any) -> "Views":
+        rows = rows[0] if isinstance(rows, tuple) else rows
+        rows = [rows] if isinstance(rows, Integral) else rows
+        part = object.__new__(Views)
+        part._views = [
+            replace(view, data=view.data[rows], ids=None if view.ids is None else view.ids[rows])
+            for view in self._views
+        ]
+        return part
+
+    def marked_views(self) -> dict[Name, Marked]:
+        """The views by name, as the estimators take them."""
+        return {view.name: _marked(view) for view in self._views}
+
+
+def _marked(view: View) -> Marked:
+    if view.kind is Features:
+        return Features(view.data, view.ids, view.columns)
+    if view.classes is None:
+        return view.kind(view.data, view.ids)
+    labels = np.full(view.n_rows, None)
+    samples, codes = view.data.nonzero()
+    labels[samples] = view.classes[codes]
+    return view.kind(labels, view.ids)

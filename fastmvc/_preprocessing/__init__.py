@@ -1,0 +1,1 @@
+"""From the raw rows of a view to a few principal components."""

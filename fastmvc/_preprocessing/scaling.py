@@ -1,0 +1,273 @@
+"""Choosing a view's scaling from a sample of its rows, and applying it to a block.
+
+The choice depends on the values alone: not on their storage, their unit or their offset.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.sparse as sp
+
+from fastmvc._backend.executor import Executor
+from fastmvc._backend.rows import Block, block_rows, spans
+from fastmvc._kernels.scaling import LIMIT, column_moments, scale_dense, scale_sparse
+from fastmvc._solvers.algebra import Sparse
+
+SCALINGS = ("auto", "tfidf", "counts", "standard", "center", "none")
+
+_SPARSE_SHARE = 0.3
+_SPARSE_WIDTH = 32
+_MAX_SPARSE_COLUMNS = 2**17
+# A constant of this many standard deviations joins each row before it is scaled to unit length.
+# Wide views do not notice; narrow ones keep their distance from the centre.
+_LIFT = 2**0.5
+_MAX_SCORE = 10.0
+_MAX_TABLE_WIDTH = 4096
+
+
+class InfiniteValueError(ValueError):
+    def __init__(self, message: str = "it contains infinite values (inf)") -> None:
+        super().__init__(message)
+
+
+def as_dense(block: Block) -> np.ndarray:
+    """One block in C order, in a type that the kernels take."""
+    if sp.issparse(block):
+        return block.astype(np.result_type(block.dtype, np.float32), copy=False).toarray()
+    native = block.dtype in (np.float32, np.float64, np.uint8)
+    dtype = block.dtype if native else np.float32 if block.dtype.itemsize <= 2 else np.float64
+    return np.ascontiguousarray(block, dtype)
+
+
+def as_sparse(block: Block, background: float = 0.0) -> sp.csr_array:
+    """block − background in float64, with sorted indices and no stored zero or NaN."""
+    if sp.issparse(block) and not background:
+        rows = block.astype(np.float64)
+        rows.sum_duplicates()
+    else:
+        block = as_dense(block)
+        cells = np.flatnonzero(block != block.dtype.type(background))
+        offsets = np.searchsorted(cells, np.arange(len(block) + 1) * block.shape[1])
+        columns = cells - np.repeat(np.arange(len(block)) * block.shape[1], np.diff(offsets))
+        values = np.subtract(block.ravel().take(cells), background, dtype=np.float64)
+        rows = sp.csr_array((values, columns, offsets), block.shape)
+    if not np.isfinite(rows.data).all():
+        if np.isinf(rows.data).any():
+            raise InfiniteValueError
+        rows.data[np.isnan(rows.data)] = 0
+    rows.eliminate_zeros()
+    return rows
+
+
+@dataclass(frozen=True)
+class DenseScaler:
+    """z = (x − origin)·gain, or √z − shift, within ±limit; then unit rows with `lift` appended."""
+
+    name: str
+    origin: np.ndarray
+    gain: np.ndarray
+    shift: np.ndarray
+    lift: float
+    limit: float = LIMIT
+    zero_is_absent: bool = False
+
+    def __call__(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
+        """The scaled rows, one column wider, and which of them are present."""
+        block = as_dense(block)
+        out = np.empty((len(block), block.shape[1] + 1), np.float32)
+        present = np.empty(len(block), bool)
+        if scale_dense(
+            block,
+            self.origin,
+            self.gain,
+            self.shift,
+            np.float32(self.lift),
+            np.float32(self.limit),
+            out,
+            present,
+        ):
+            raise InfiniteValueError
+        if self.zero_is_absent:
+            present &= block.any(1)
+            out[~present] = 0
+        return out, present
+
+
+@dataclass(frozen=True)
+class SparseScaler:
+    """z = (x − background)·gain, or its root; then unit rows. Zeros stay zeros.
+
+    `columns` are the ones that the sample used; the scaled rows hold only those.
+    """
+
+    name: str
+    background: float
+    columns: np.ndarray
+    gain: np.ndarray
+    root: bool
+    unit: bool
+
+    def __call__(self, block: Block) -> tuple[Sparse, np.ndarray]:
+        rows = as_sparse(block, self.background)
+        if len(self.columns) < rows.shape[1]:
+            rows = rows[:, self.columns]
+        offsets, indices = rows.indptr.astype(np.int64), rows.indices.astype(np.int32, copy=False)
+        out, present = np.empty(rows.nnz, np.float32), np.empty(rows.shape[0], bool)
+        scale_sparse(offsets, indices, rows.data, self.gain, self.root, self.unit, out, present)
+        return Sparse(offsets, indices, out, len(self.columns)), present
+
+
+Scaler = DenseScaler | SparseScaler
+
+
+def fit_scaler(sample: Block, scaling: str, executor: Executor) -> Scaler:
+    background = background_of(sample)
+    if background is not None and (scaling != "none" or not background):
+        rows = as_sparse(sample, background)
+        if scaling != "auto" or not _is_table_with_dummies(rows):
+            return fit_sparse_scaler(rows, scaling, background)
+    if scaling == "tfidf":
+        return fit_sparse_scaler(as_sparse(sample), scaling, 0.0)
+    sample = as_dense(sample)
+    zero_rows = np.flatnonzero(sample[:, 0] == 0)
+    zero_rows = zero_rows[~sample[zero_rows].any(1)] if sample.shape[1] > 3 else zero_rows[:0]
+    if 0 < len(zero_rows) < len(sample):
+        # Where zeros are otherwise rare, a row of them stands for an absent sample.
+        others = np.delete(sample, zero_rows, 0)
+        if np.count_nonzero(others == 0) < 0.01 * others.size:
+            return replace(_fit_dense_scaler(others, scaling, executor), zero_is_absent=True)
+    return _fit_dense_scaler(sample, scaling, executor)
+
+
+def background_of(sample: Block) -> float | None:
+    """The value that most cells hold, if it is zero or the smallest: the mark of a sparse view."""
+    if sample.shape[1] < _SPARSE_WIDTH:
+        return None
+    sample = sample[:: max(1, sample.shape[0] // 512)]
+    if sp.issparse(sample):
+        sample = sample.astype(np.float64)
+        sample.sum_duplicates()
+    values = sample.data if sp.issparse(sample) else sample
+    unknown = np.count_nonzero(values != values)
+    n_cells = sample.shape[0] * sample.shape[1] - unknown
+    if np.count_nonzero(values != 0) - unknown < _SPARSE_SHARE * n_cells:
+        return 0.0
+    low = np.fmin.reduce(values, axis=None)
+    mostly_low = np.count_nonzero(values == low) > (1 - _SPARSE_SHARE) * n_cells
+    return float(low) if mostly_low and np.isfinite(low) else None
+
+
+def _is_table_with_dummies(sample: sp.csr_array) -> bool:
+    """Whether the zeros come from 0/1 columns, beside full columns that have units of their own."""
+    if sample.shape[1] > _MAX_TABLE_WIDTH:
+        return False
+    full = (2 * np.bincount(sample.indices) > sample.shape[0])[sample.indices]
+    dummies = sample.data[~full]
+    return bool(
+        len(dummies) and (dummies == dummies[0]).all() and (sample.data != dummies[0]).any()
+    )
+
+
+def fit_sparse_scaler(sample: sp.csr_array, scaling: str, background: float) -> SparseScaler:
+    if scaling == "auto":
+        scaling = "tfidf" if sample.data.min(initial=0) >= 0 else "center"
+    if sample.shape[1] <= max(sample.nnz, 2**20):
+        frequency = np.bincount(sample.indices, minlength=sample.shape[1])
+        columns = np.flatnonzero(frequency)
+        frequency = frequency[columns]
+    else:
+        columns, frequency = np.unique(sample.indices, return_counts=True)
+    if len(columns) > _MAX_SPARSE_COLUMNS:
+        common = np.sort(np.argsort(-frequency, kind="stable")[:_MAX_SPARSE_COLUMNS])
+        columns, frequency = columns[common], frequency[common]
+    n_rows = np.count_nonzero(np.diff(sample.indptr))
+    unit_size = 1 / (np.abs(sample.data).max(initial=0) or 1)
+    weights, root = np.ones(len(columns)), scaling in ("tfidf", "counts")
+    if scaling == "tfidf":
+        weights = 1 + np.log((1 + n_rows) / (1 + frequency))
+    elif scaling in ("standard", "counts"):
+        scaled = abs(sample[:, columns] * unit_size)
+        weights = np.maximum((scaled if root else scaled.power(2)).sum(0), 1e-300) ** -0.5
+    elif scaling == "none" and sample.nnz:
+        unit_size /= np.sqrt(np.square(sample.data * unit_size).sum() / n_rows)
+    gain = unit_size * weights ** (2 if root else 1)
+    return SparseScaler(
+        scaling, background, columns.astype(np.int64), gain, root, scaling != "none"
+    )
+
+
+def _fit_dense_scaler(sample: np.ndarray, scaling: str, executor: Executor) -> DenseScaler:
+    # Moments are taken of each column mapped to [0, 1], where no unit can overflow.
+    low, high = executor.map(lambda end: end.reduce(sample).astype(np.float64), [np.fmin, np.fmax])
+    if np.isinf(low).any() or np.isinf(high).any():
+        raise InfiniteValueError
+    if scaling != "none":
+        floor, ceiling = _fences(sample)
+        low, high = np.fmax(low, floor), np.fmin(high, ceiling)
+    low, extent = np.nan_to_num(low), np.nan_to_num(high - low)
+    extent[extent <= 1e-15 * np.abs(low)] = 0  # Constant but for rounding.
+    to_unit = _inverse(extent)
+
+    def step(span: slice) -> np.ndarray:
+        sums = np.zeros((5, sample.shape[1]))
+        column_moments(sample[span], low, to_unit, sums)
+        return sums
+
+    sums = executor.total(step, spans(len(sample), 4 * block_rows(sample.shape[1])))
+    root_mean, mean, square, cube = sums[1:] / np.maximum(sums[0], 1)
+    deviation = np.sqrt(np.maximum(square - mean**2, 0))
+    origin, spread, no_shift = low + mean * extent, deviation * extent, np.empty(0, np.float32)
+    varying = spread > 0
+    if scaling == "auto":
+        skew = (cube - 3 * mean * square + 2 * mean**3)[varying] / deviation[varying] ** 3
+        if _are_components(sample, origin, spread):
+            scaling = "center"
+        else:
+            scaling = "counts" if varying.any() and np.median(skew) > 1 else "standard"
+    if scaling == "standard":
+        return DenseScaler(scaling, origin, _inverse(spread), no_shift, _LIFT, _MAX_SCORE)
+    if scaling == "counts":
+        precision = _inverse(mean - root_mean**2)
+        shift = (root_mean * np.sqrt(precision)).astype(np.float32)
+        return DenseScaler(scaling, low, to_unit * precision, shift, _LIFT, _MAX_SCORE)
+    top = spread.max() or 1.0
+    size = top * np.sqrt(np.square(spread / top).sum()) or 1.0
+    if scaling == "center":
+        return DenseScaler(
+            scaling, origin, varying * np.sqrt(varying.sum()) / size, no_shift, _LIFT
+        )
+    return DenseScaler(scaling, origin, varying / size, no_shift, 0.0)
+
+
+def _fences(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Per column, the bounds beyond which a cell is too wild to set the scale; NaN for none."""
+    ordered = np.sort(sample[:: max(1, len(sample) // 256)].T, axis=1)
+    counts, columns = np.count_nonzero(ordered == ordered, axis=1), np.arange(len(ordered))
+    tail = np.maximum(counts // 50, counts >= 30)
+    low, high = (ordered[columns, at].astype(np.float64) for at in (tail, counts - 1 - tail))
+    reach = np.where(high > low, 3 * (high - low), np.nan)
+    return low - reach, high + reach
+
+
+def _inverse(values: np.ndarray) -> np.ndarray:
+    return np.divide(1, values, out=np.zeros_like(values), where=values > 1e-300)
+
+
+def _are_components(sample: np.ndarray, origin: np.ndarray, spread: np.ndarray) -> bool:
+    """Whether the columns look like principal components: uncorrelated, with fading variance.
+
+    All their structure lies in their variances, which z-scores would erase.
+    """
+    columns = np.flatnonzero(spread)
+    if len(columns) < 8 or (spread[columns[:-1]] > 10 * spread[columns[1:]]).any():
+        return False
+    ranks = np.argsort(np.argsort(-spread[columns]))
+    if np.corrcoef(ranks, np.arange(len(ranks)))[0, 1] < 0.8:
+        return False
+    columns = columns[:64]
+    scores = (sample[:1024, columns] - origin[columns]) / spread[columns]
+    scores = np.nan_to_num(scores[~np.isnan(scores).all(1)])
+    products = scores.T @ scores
+    np.fill_diagonal(products, 0)
+    # For independent columns each product has a variance of len(scores).
+    return bool(np.square(products).sum() < 10 * len(scores) * len(columns) * (len(columns) - 1))
