@@ -8,9 +8,9 @@ from fastmvc import metrics, ops
 from fastmvc._ccmvc_fsf.estimator import CCMVCFSF
 from fastmvc._cicag.estimator import CICAG
 from fastmvc._fastmvc.estimator import FastMVC
-from fastmvc._files import Dataset, read_views
 from fastmvc._input.markers import Features, Graph, Kernel, Partition
 from fastmvc._input.splitting import Views
+from fastmvc._io import Dataset, read_views
 from fastmvc._storage import load
 
 __all__ = [

@@ -2,7 +2,7 @@
 
 import sys
 
-from fastmvc._command.main import main
+from fastmvc._cli.main import main
 
 if __name__ == "__main__":
     sys.exit(main())

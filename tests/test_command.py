@@ -13,9 +13,9 @@ import pytest
 import scipy.sparse as sp
 
 import fastmvc
-from fastmvc._command.main import main
-from fastmvc._command.outputs import Table
-from fastmvc._command.stored import chunk_readers
+from fastmvc._cli.main import main
+from fastmvc._cli.outputs import Table
+from fastmvc._cli.stored import chunk_readers
 from fastmvc.metrics import accuracy
 
 pd = pytest.importorskip("pandas")
@@ -343,7 +343,7 @@ def stored():
 
 
 def test_chunks_on_disk_travel_without_their_values(stored):
-    from fastmvc._files.rows import Rearranged
+    from fastmvc._io.rows import Rearranged
 
     views = list(fastmvc.read_views(*stored[0].split()).views.values())
     shuffled = Rearranged(views[0], False, np.append(-1, np.arange(4999)[::-1]))

@@ -17,8 +17,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from fastmvc._files import read_labels, read_views
 from fastmvc._input.markers import Graph, Kernel
+from fastmvc._io import read_labels, read_views
 
 A = np.random.default_rng(0).normal(size=(12, 3))
 B = np.random.default_rng(1).normal(size=(12, 5))
@@ -335,7 +335,7 @@ class Absent:
         if name in "pandas polars pyarrow h5py anndata mudata zarr charset_normalizer".split():
             raise ModuleNotFoundError(name)
 sys.meta_path.insert(0, Absent())
-from fastmvc._files import read_views
+from fastmvc._io import read_views
 print(len(read_views(*sys.argv[1:-1]).views))
 read_views(sys.argv[-1])
 """

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_array_equal
 
-from fastmvc._files import read_labels, read_views
+from fastmvc._io import read_labels, read_views
 
 CLEAN = "sample,a,b,label\n007,1.5,2000.25,x\nNA,-0.5,3,y\nJosé,2.25,4,x\n=B2,7,1.125,y\n"
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")

@@ -128,6 +128,6 @@ def test_a_figure_is_made_when_none_is_given(model):
 def test_importing_the_command_and_the_plots_needs_no_optional_package():
     code = (
         "import sys; sys.modules.update(dict.fromkeys(['matplotlib', 'pandas', 'dask']))\n"
-        "import fastmvc.plot, fastmvc._command.main"
+        "import fastmvc.plot, fastmvc._cli.main"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

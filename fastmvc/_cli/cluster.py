@@ -5,11 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 from fastmvc import CCMVCFSF, CICAG, FastMVC
-from fastmvc._command.destinations import check_destinations
-from fastmvc._command.inputs import read_dataset, read_truth, running_options
-from fastmvc._command.outputs import write_fit
-from fastmvc._command.scheduler import placed
-from fastmvc._command.summary import Summary
+from fastmvc._cli.destinations import check_destinations
+from fastmvc._cli.inputs import read_dataset, read_truth, running_options
+from fastmvc._cli.outputs import write_fit
+from fastmvc._cli.scheduler import placed
+from fastmvc._cli.summary import Summary
 
 METHODS = {"fastmvc": FastMVC, "ccmvc-fsf": CCMVCFSF, "cicag": CICAG}
 

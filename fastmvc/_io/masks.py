@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from fastmvc._files.found import Found, Matrix
-from fastmvc._files.labels import are_whole
+from fastmvc._io.found import Found, Matrix
+from fastmvc._io.labels import are_whole
 
 
 def is_mask_shaped(value: Any, n_views: int) -> bool:

@@ -13,9 +13,9 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-from fastmvc._files import headers, names
-from fastmvc._files.cells import MISSING, SAMPLED, is_number, is_text, is_whole, to_number
-from fastmvc._files.found import Found, Options, flag
+from fastmvc._io import headers, names
+from fastmvc._io.cells import MISSING, SAMPLED, is_number, is_text, is_whole, to_number
+from fastmvc._io.found import Found, Options, flag
 from fastmvc._optional import require
 
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}

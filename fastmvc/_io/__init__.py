@@ -5,6 +5,6 @@
 `dataset` lines the rows up.
 """
 
-from fastmvc._files.dataset import Dataset, read_labels, read_views
+from fastmvc._io.dataset import Dataset, read_labels, read_views
 
 __all__ = ["Dataset", "read_labels", "read_views"]

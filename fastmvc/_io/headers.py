@@ -3,8 +3,8 @@
 import re
 from itertools import pairwise
 
-from fastmvc._files import names
-from fastmvc._files.cells import SAMPLED, is_number, is_text, is_whole, to_number
+from fastmvc._io import names
+from fastmvc._io.cells import SAMPLED, is_number, is_text, is_whole, to_number
 
 Row = list[str]
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from fastmvc._files import names
-from fastmvc._files.cells import MISSING
-from fastmvc._files.found import Found, Labels, Matrix, flag, listing
-from fastmvc._files.labels import are_codes, are_whole, from_one_hot
-from fastmvc._files.layout import default_header
+from fastmvc._io import names
+from fastmvc._io.cells import MISSING
+from fastmvc._io.found import Found, Labels, Matrix, flag, listing
+from fastmvc._io.labels import are_codes, are_whole, from_one_hot
+from fastmvc._io.layout import default_header
 from fastmvc._optional import require
 
 # Inside a wider table, "class" or "name" is a word that is being counted.

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fastmvc._files import names
-from fastmvc._files.found import Found, Matrix, flag, listing
+from fastmvc._io import names
+from fastmvc._io.found import Found, Matrix, flag, listing
 
 _SIDES = ("rows", "columns")
 _ASK = f"pass {flag('samples_in', 'rows')} or {flag('samples_in', 'columns')}"

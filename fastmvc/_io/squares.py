@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from fastmvc._files import names
 from fastmvc._input.markers import Graph, Kernel, Marked
+from fastmvc._io import names
 
 # The side of the leading block that stands for a matrix, which may be on disk.
 _BLOCK = 1000

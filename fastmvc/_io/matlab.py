@@ -6,8 +6,8 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from fastmvc._files.found import Found
-from fastmvc._files.variables import add_variables
+from fastmvc._io.found import Found
+from fastmvc._io.variables import add_variables
 from fastmvc._optional import require
 
 _HEADER_BYTES = 128

@@ -8,11 +8,11 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from fastmvc import load
-from fastmvc._command.destinations import check_destinations, check_writable
-from fastmvc._command.inputs import read_dataset, read_truth, renamed, running_options
-from fastmvc._command.outputs import write_fit
-from fastmvc._command.scheduler import placed
-from fastmvc._command.summary import Summary
+from fastmvc._cli.destinations import check_destinations, check_writable
+from fastmvc._cli.inputs import read_dataset, read_truth, renamed, running_options
+from fastmvc._cli.outputs import write_fit
+from fastmvc._cli.scheduler import placed
+from fastmvc._cli.summary import Summary
 
 
 def run(args: Namespace) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from fastmvc._command.inputs import renamed
+from fastmvc._cli.inputs import renamed
 from fastmvc._input.intake import Name
 from fastmvc._input.markers import Marked
 

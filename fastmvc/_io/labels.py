@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from fastmvc._files.cells import MISSING, is_whole
-from fastmvc._files.found import Found, Labels, flag, listing
 from fastmvc._input.ids import extend
+from fastmvc._io.cells import MISSING, is_whole
+from fastmvc._io.found import Found, Labels, flag, listing
 
 
 def are_whole(values: np.ndarray) -> bool:

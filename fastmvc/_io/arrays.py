@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from fastmvc._files import names
-from fastmvc._files.annotated import read_annotated
-from fastmvc._files.found import Found
-from fastmvc._files.market import read_10x_hdf5
-from fastmvc._files.variables import add_variables
+from fastmvc._io import names
+from fastmvc._io.anndata import read_annotated
+from fastmvc._io.found import Found
+from fastmvc._io.tenx import read_10x_hdf5
+from fastmvc._io.variables import add_variables
 from fastmvc._optional import require
 
 _PICKLED = "holds Python objects, which are never unpickled; save plain numeric or text arrays"

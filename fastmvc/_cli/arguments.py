@@ -5,7 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
 
-from fastmvc._command import add_view, cluster, demo, predict
+from fastmvc._cli import add_view, cluster, demo, predict
 from fastmvc._preprocessing.scaling import SCALINGS
 
 _FORMATS = ".mat, .npy, .npz, CSV, TSV, Parquet, .mtx, 10x, .h5ad, .h5mu, HDF5, Zarr, or a folder"

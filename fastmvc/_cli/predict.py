@@ -5,12 +5,12 @@ from argparse import Namespace
 import numpy as np
 
 from fastmvc import load
-from fastmvc._command.destinations import check_destinations
-from fastmvc._command.inputs import read_dataset, read_truth, running_options
-from fastmvc._command.outputs import Table, write_all
-from fastmvc._command.pairing import pair_views
-from fastmvc._command.scheduler import placed
-from fastmvc._command.summary import Summary
+from fastmvc._cli.destinations import check_destinations
+from fastmvc._cli.inputs import read_dataset, read_truth, running_options
+from fastmvc._cli.outputs import Table, write_all
+from fastmvc._cli.pairing import pair_views
+from fastmvc._cli.scheduler import placed
+from fastmvc._cli.summary import Summary
 
 
 def run(args: Namespace) -> None:

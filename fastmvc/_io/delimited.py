@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from fastmvc._files.cells import MISSING, is_number, to_number
-from fastmvc._files.columns import add_table
-from fastmvc._files.found import Found, flag
-from fastmvc._files.headers import is_remark
-from fastmvc._files.layout import Layout, find_layout, open_file, split_rows
+from fastmvc._io.cells import MISSING, is_number, to_number
+from fastmvc._io.columns import add_table
+from fastmvc._io.found import Found, flag
+from fastmvc._io.headers import is_remark
+from fastmvc._io.layout import Layout, find_layout, open_file, split_rows
 from fastmvc._optional import require
 
 

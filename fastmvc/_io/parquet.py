@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fastmvc._files.columns import add_table
-from fastmvc._files.found import Found
+from fastmvc._io.columns import add_table
+from fastmvc._io.found import Found
 from fastmvc._optional import require
 
 

@@ -9,8 +9,8 @@ from uuid import uuid4
 
 import numpy as np
 
-from fastmvc._command.stored import chunk_readers
-from fastmvc._command.summary import Summary
+from fastmvc._cli.stored import chunk_readers
+from fastmvc._cli.summary import Summary
 from fastmvc._input.markers import Features
 from fastmvc._optional import require
 

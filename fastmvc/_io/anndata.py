@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fastmvc._files import names
-from fastmvc._files.found import Found, Labels, Matrix, flag, listing
-from fastmvc._files.labels import are_row_numbers, are_whole
+from fastmvc._io import names
+from fastmvc._io.found import Found, Labels, Matrix, flag, listing
+from fastmvc._io.labels import are_row_numbers, are_whole
 from fastmvc._optional import require
 
 # A dense matrix above this size stays on disk.

@@ -3,10 +3,10 @@
 import numpy as np
 import scipy.sparse
 
-from fastmvc._files import names
-from fastmvc._files.found import Found, Labels, Matrix, flag
-from fastmvc._files.labels import are_codes, are_whole
-from fastmvc._files.masks import apply_masks, is_mask_shaped
+from fastmvc._io import names
+from fastmvc._io.found import Found, Labels, Matrix, flag
+from fastmvc._io.labels import are_codes, are_whole
+from fastmvc._io.masks import apply_masks, is_mask_shaped
 
 # Fewer rows than this are distinct, or in order, by chance.
 _ENOUGH = 10

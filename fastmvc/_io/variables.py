@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from fastmvc._files import names
-from fastmvc._files.found import Found, Labels, Matrix, flag, listing
-from fastmvc._files.labels import are_codes, are_whole, from_one_hot
-from fastmvc._files.masks import apply_masks, is_mask_shaped
-from fastmvc._files.squares import is_symmetric, marker_of
 from fastmvc._input.ids import as_ids
+from fastmvc._io import names
+from fastmvc._io.found import Found, Labels, Matrix, flag, listing
+from fastmvc._io.labels import are_codes, are_whole, from_one_hot
+from fastmvc._io.masks import apply_masks, is_mask_shaped
+from fastmvc._io.squares import is_symmetric, marker_of
 
 
 @dataclass(eq=False)

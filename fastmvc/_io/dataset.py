@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from fastmvc._files import doubts, labels, names
-from fastmvc._files.found import Found, Labels, Matrix, Options, flag
-from fastmvc._files.orientation import orient
-from fastmvc._files.rows import arrange
-from fastmvc._files.sources import read_paths
 from fastmvc._input.ids import unite
 from fastmvc._input.markers import Features, Marked
+from fastmvc._io import doubts, labels, names
+from fastmvc._io.found import Found, Labels, Matrix, Options, flag
+from fastmvc._io.orientation import orient
+from fastmvc._io.rows import arrange
+from fastmvc._io.sources import read_paths
 from fastmvc._optional import require
 
 

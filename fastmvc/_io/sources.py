@@ -4,14 +4,14 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from fastmvc._files import names
-from fastmvc._files.annotated import read_annotated
-from fastmvc._files.arrays import read_hdf5, read_npy, read_npz, read_zarr
-from fastmvc._files.delimited import read_delimited
-from fastmvc._files.found import Found, listing
-from fastmvc._files.market import companions, read_market
-from fastmvc._files.matlab import read_matlab
-from fastmvc._files.parquet import read_parquet
+from fastmvc._io import names
+from fastmvc._io.anndata import read_annotated
+from fastmvc._io.arrays import read_hdf5, read_npy, read_npz, read_zarr
+from fastmvc._io.delimited import read_delimited
+from fastmvc._io.found import Found, listing
+from fastmvc._io.matlab import read_matlab
+from fastmvc._io.parquet import read_parquet
+from fastmvc._io.tenx import companions, read_market
 
 Reader = Callable[[Path, Found], None]
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from fastmvc import FastMVC
-from fastmvc._command.cluster import METHODS
-from fastmvc._command.summary import in_columns, scores
+from fastmvc._cli.cluster import METHODS
+from fastmvc._cli.summary import in_columns, scores
 
 
 def run(args: Namespace) -> None:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from fastmvc._files import names
-from fastmvc._files.found import Found, Matrix
-from fastmvc._files.layout import open_file, split_rows
+from fastmvc._io import names
+from fastmvc._io.found import Found, Matrix
+from fastmvc._io.layout import open_file, split_rows
 
 _ROLES = {"samples": "barcodes|cells|samples", "features": "features|genes|peaks"}
 

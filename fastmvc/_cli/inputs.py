@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from fastmvc._command.destinations import check_not_inputs
-from fastmvc._command.summary import Summary
-from fastmvc._files import Dataset, read_labels, read_views
+from fastmvc._cli.destinations import check_not_inputs
+from fastmvc._cli.summary import Summary
 from fastmvc._input.markers import Marked
+from fastmvc._io import Dataset, read_labels, read_views
 
 _READING = ("samples_in", "id_column", "label_column", "header", "decimal", "variables")
 

@@ -15,8 +15,8 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from fastmvc._atomic import replacing
-from fastmvc._command.destinations import plot_format
-from fastmvc._command.summary import Summary
+from fastmvc._cli.destinations import plot_format
+from fastmvc._cli.summary import Summary
 from fastmvc._optional import require
 from fastmvc.plot import sheet
 
