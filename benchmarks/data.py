@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from fastmvc import Kernel, read_views
 
-Labelled = tuple[list[Any], np.ndarray]
+Labeled = tuple[list[Any], np.ndarray]
 
 BENCHMARK_NAMES = (
     *("100Leaves", "3Sources", "ACM", "BBCSport", "CiteSeer", "Cora", "Handwritten", "MNIST-4"),
@@ -47,18 +47,18 @@ def _order(n_samples: int, seed: int) -> np.ndarray:
     return np.random.default_rng(seed).permutation(n_samples)
 
 
-def _shuffled(views: Any, labels: np.ndarray, seed: int) -> Labelled:
+def _shuffled(views: Any, labels: np.ndarray, seed: int) -> Labeled:
     order = _order(len(labels), seed)
     return [view[order] for view in views], labels[order]
 
 
-def load_benchmark(name: str, seed: int = 0) -> Labelled:
-    """One labelled set with its rows shuffled: most of the files are sorted by class."""
+def load_benchmark(name: str, seed: int = 0) -> Labeled:
+    """One labeled set with its rows shuffled: most of the files are sorted by class."""
     content = scipy.io.loadmat(data_folder() / "benchmark" / f"{name}.mat")
     return _shuffled(content["X"].ravel(), _codes(content["y"]), seed)
 
 
-def load_fashion(seed: int = 0) -> Labelled:
+def load_fashion(seed: int = 0) -> Labeled:
     """What `python -m benchmarks.make_fashion` wrote to the folder FASTMVC_FASHION, shuffled."""
     folder = _folder("FASTMVC_FASHION")
     views = (np.load(folder / f"{name}.npy") for name in FASHION_VIEWS)
@@ -71,8 +71,8 @@ def synthetic(
     widths: tuple[int, ...] = (64, 128, 256),
     seed: int = 0,
     empty: Callable[..., np.ndarray] = np.empty,
-) -> Labelled:
-    """Unequal clusters; in each view a different half of them share a centre in pairs.
+) -> Labeled:
+    """Unequal clusters; in each view a different half of them share a center in pairs.
 
     `empty(shape, dtype)` makes room for a view, which is filled block by block.
     """
@@ -80,20 +80,20 @@ def synthetic(
     labels = rng.choice(k, n, p=rng.dirichlet(np.full(k, 8.0)))
     views = []
     for width in widths:
-        centres = rng.standard_normal((k, width), np.float32) * np.float32(4 / width**0.5)
+        centers = rng.standard_normal((k, width), np.float32) * np.float32(4 / width**0.5)
         twins = rng.permutation(k)[: k // 4 * 2].reshape(2, -1)
-        centres[twins[0]] = centres[twins[1]]
+        centers[twins[0]] = centers[twins[1]]
         view = empty((n, width), np.float32)
         for start in range(0, n, _BLOCK):
             block = view[start : start + _BLOCK]
             rng.standard_normal(dtype=np.float32, out=block)
-            block += centres[labels[start : start + _BLOCK]]
+            block += centers[labels[start : start + _BLOCK]]
         views.append(view)
     return views, labels
 
 
-def load_citeseq(seed: int = 0) -> Labelled:
-    """Raw RNA and protein counts. Cells of no known type are labelled UNKNOWN."""
+def load_citeseq(seed: int = 0) -> Labeled:
+    """Raw RNA and protein counts. Cells of no known type are labeled UNKNOWN."""
     import pandas as pd
 
     folder = data_folder() / "special" / "citeseq"
@@ -105,14 +105,14 @@ def load_citeseq(seed: int = 0) -> Labelled:
     return _shuffled([rna, proteins], labels, seed)
 
 
-def load_three_sources(seed: int = 0) -> Labelled:
+def load_three_sources(seed: int = 0) -> Labeled:
     """416 stories, of which each outlet covered only some. An absent row is NaN."""
     content = scipy.io.loadmat(data_folder() / "special" / "3Sources_416.mat")
     views = [np.where(content["ind"][:, [i]], content[f"V{i + 1}"], np.nan) for i in range(3)]
     return _shuffled(views, _codes(content["label"]), seed)
 
 
-def load_tcga(seed: int = 0) -> Labelled:
+def load_tcga(seed: int = 0) -> Labeled:
     """Three omics tables through `read_views`, matched by ID. 70 tumours lack the proteins."""
     import pandas as pd
 
@@ -123,7 +123,7 @@ def load_tcga(seed: int = 0) -> Labelled:
     return _shuffled(views, _codes(subtypes), seed)
 
 
-def load_incomplete_handwritten(seed: int = 0) -> Labelled:
+def load_incomplete_handwritten(seed: int = 0) -> Labeled:
     """Handwritten, with a different 30% of the rows removed from each view."""
     views, labels = load_benchmark("Handwritten", seed)
     rng = np.random.default_rng([1, seed])
@@ -131,7 +131,7 @@ def load_incomplete_handwritten(seed: int = 0) -> Labelled:
     return [np.where(k[:, None], view, np.nan) for k, view in zip(kept, views, strict=True)], labels
 
 
-def load_kernels(seed: int = 0) -> Labelled:
+def load_kernels(seed: int = 0) -> Labeled:
     """AR10P's six kernels."""
     content = scipy.io.loadmat(data_folder() / "special" / "AR10P_Kmatrix.mat")
     order = _order(len(content["Y"]), seed)
@@ -148,6 +148,6 @@ SPECIAL = {
 }
 
 
-def load(name: str, seed: int = 0) -> Labelled:
+def load(name: str, seed: int = 0) -> Labeled:
     """A benchmark set or a special one."""
     return SPECIAL[name](seed) if name in SPECIAL else load_benchmark(name, seed)

@@ -56,8 +56,8 @@ def faiss_spectral(views: Views, k: int) -> np.ndarray:
     index.train(points)
     index.add(points)
     index.nprobe = 4
-    neighbours = index.search(points, 11)[1][:, 1:].clip(0).ravel()
-    graph = sp.csr_array((np.ones(10 * n), neighbours, np.arange(0, 10 * n + 1, 10)), (n, n))
+    neighbors = index.search(points, 11)[1][:, 1:].clip(0).ravel()
+    graph = sp.csr_array((np.ones(10 * n), neighbors, np.arange(0, 10 * n + 1, 10)), (n, n))
     graph = graph + graph.T
     scale = sp.diags_array(graph.sum(1) ** -0.5)
     start = np.random.default_rng(0).random(n)

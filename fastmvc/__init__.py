@@ -11,7 +11,7 @@ from fastmvc._fastmvc.estimator import FastMVC
 from fastmvc._input.markers import Features, Graph, Kernel, Partition
 from fastmvc._input.splitting import Views
 from fastmvc._io import Dataset, read_views
-from fastmvc._storage import load
+from fastmvc._load import load
 
 __all__ = [
     "CCMVCFSF",

@@ -8,7 +8,7 @@ __all__ = ["accuracy", "purity"]
 
 
 def _overlap(labels_true: ArrayLike, labels_pred: ArrayLike) -> tuple[np.ndarray, int]:
-    """Counts of classes by clusters, without the unlabelled samples; and the number of samples."""
+    """Counts of classes by clusters, without the unlabeled samples; and the number of samples."""
     from sklearn.metrics.cluster import contingency_matrix
 
     truth, labels = np.asarray(labels_true), np.asarray(labels_pred)
@@ -16,8 +16,8 @@ def _overlap(labels_true: ArrayLike, labels_pred: ArrayLike) -> tuple[np.ndarray
         raise ValueError(
             f"the labels must be two vectors of one length, not {truth.shape} and {labels.shape}"
         )
-    labelled = labels != -1
-    return contingency_matrix(truth[labelled], labels[labelled]), len(truth)
+    labeled = labels != -1
+    return contingency_matrix(truth[labeled], labels[labeled]), len(truth)
 
 
 def accuracy(labels_true: ArrayLike, labels_pred: ArrayLike) -> float:

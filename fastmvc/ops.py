@@ -14,19 +14,19 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from fastmvc._backend.executor import Executor, running
+from fastmvc._backend.arrays import multiply, normalize_rows
 from fastmvc._backend.resources import require_memory
-from fastmvc._backend.rows import derive
+from fastmvc._backend.rows import sum_blocks
+from fastmvc._backend.simplex import project_rows_on_simplex, score_block
+from fastmvc._backend.threads import running
 from fastmvc._base import parameters
-from fastmvc._ccmvc_fsf import algorithm as contrastive
+from fastmvc._ccmvc_fsf import base_partition as partitions
 from fastmvc._ccmvc_fsf import pair_mining
 from fastmvc._cicag import balance
-from fastmvc._continual.coordinates import reduce_view
 from fastmvc._input import operands
 from fastmvc._input.intake import as_view
 from fastmvc._preprocessing.reduction import prepare
 from fastmvc._solvers import fusion
-from fastmvc._solvers.algebra import multiply, unit
 from fastmvc._solvers.fusion import Fusion
 from fastmvc._solvers.neighbors import find_neighbors
 from fastmvc._solvers.pair_buffer import PairBuffer
@@ -65,22 +65,21 @@ def base_partition(
     random_state: Any = None,
     n_jobs: int | None = None,
 ) -> np.ndarray:
-    """H_t: the k leading eigenvectors of a view's centred kernel, as `CCMVCFSF` finds them.
+    """H_t: the k leading eigenvectors of a view's centered kernel, as `CCMVCFSF` finds them.
 
     Takes any view that the estimators take, and returns an n × k float32 array. Its columns are
     orthonormal, or zero beyond the view's rank.
     """
     checked, seed = as_view(0, view), parameters.draw_seed(random_state)
-    method = contrastive.Contrastive(
-        _clusters(n_clusters, checked.n_rows), parameters.is_nonlinear(kernel)
-    )
-    require_memory(checked.n_rows * 32 * method.n_clusters, "base_partition")
-    with running(n_jobs) as executor:
-        plan = method.plan(parameters.scaling_for(scaling, 0, 0), seed)
-        reduced = reduce_view(
-            prepare(checked, executor), None, plan, method.n_neighbors(checked.n_rows), executor
+    n_clusters, nonlinear = _clusters(n_clusters, checked.n_rows), parameters.is_nonlinear(kernel)
+    scaling = parameters.scaling_for(scaling, 0, 0)
+    require_memory(checked.n_rows * 32 * n_clusters, "base_partition")
+    with running(n_jobs):
+        rows, rng = np.arange(checked.n_rows), np.random.default_rng(seed)
+        projected = partitions.view_components(
+            prepare(checked), rows, scaling, n_clusters, nonlinear, seed
         )
-        return method.base_partition(reduced, np.random.default_rng(seed), executor)[0]
+        return partitions.base_partition(projected, n_clusters, nonlinear, rng)[0]
 
 
 def nearest_neighbors(
@@ -96,9 +95,9 @@ def nearest_neighbors(
     if n_neighbors > len(values):
         raise ValueError(f"n_neighbors={n_neighbors} is more than the {len(values)} samples")
     require_memory(8 * len(values) * n_neighbors, "nearest_neighbors")
-    with running(n_jobs) as executor:
-        rows, rng = unit(values, executor), _rng(random_state)
-        return find_neighbors(rows, np.asarray(rows.any(1)), n_neighbors, rng, executor)[0]
+    with running(n_jobs):
+        rows, rng = normalize_rows(values), _rng(random_state)
+        return find_neighbors(rows, np.asarray(rows.any(1)), n_neighbors, rng)[0]
 
 
 def sample_partners(
@@ -123,8 +122,8 @@ def sample_partners(
     given = parameters.pair_counts(n_candidates, n_positive, n_negative)
     counts = pair_mining.pair_counts(n_samples, n_clusters, *given)
     require_memory(48 * n_samples * sum(counts[1:]), f"{sum(counts[1:]):,} pairs for each sample")
-    with running(n_jobs) as executor:
-        return pair_mining.mine_pairs(values, n_clusters, counts, _rng(random_state), executor)
+    with running(n_jobs):
+        return pair_mining.mine_pairs(values, n_clusters, counts, _rng(random_state))
 
 
 def merge_pairs(
@@ -152,8 +151,8 @@ def merge_pairs(
     )
     for number, part in enumerate(lists):
         buffer = buffer.merged(part, number % 2)
-    with running(n_jobs) as executor:
-        return contrastive.pair_matrix(buffer, executor).tidy()
+    with running(n_jobs):
+        return pair_mining.pair_matrix(buffer).tidy()
 
 
 def mine_pairs(
@@ -181,8 +180,8 @@ def contrastive_loss(partition: ArrayLike, pairs: Any, *, n_jobs: int | None = N
     size = np.einsum("ij,ij->", values, values, dtype=np.float64)
     if not size:
         raise ValueError("partition is all zeros")
-    with running(n_jobs) as executor:
-        product = multiply(weights, values, executor)
+    with running(n_jobs):
+        product = multiply(weights, values)
     return float(np.einsum("ij,ij->", values, product, dtype=np.float64) / size)
 
 
@@ -196,7 +195,7 @@ def fuse_partitions(
     max_iter: int = 300,
     n_jobs: int | None = None,
 ) -> Fusion:
-    """Maximise Tr(Hᵀ(previous + current·M)) + weight·Tr(Hᵀ·pairs·H) (Eq. 13).
+    """Maximize Tr(Hᵀ(previous + current·M)) + weight·Tr(Hᵀ·pairs·H) (Eq. 13).
 
     Parameters
     ----------
@@ -224,10 +223,8 @@ def fuse_partitions(
     )
     limits = parameters.number("tol", tol), parameters.integer("max_iter", max_iter)
     require_memory(12 * len(old) * (old.shape[1] + 16) * old.itemsize, "fuse_partitions")
-    with running(n_jobs) as executor:
-        result = fusion.fuse(
-            old, new, operands.symmetric(weights, executor), weight, executor, *limits
-        )
+    with running(n_jobs):
+        result = fusion.fuse(old, new, operands.symmetric(weights), weight, *limits)
     if not result.converged:
         warnings.warn("fuse_partitions reached max_iter", ConvergenceWarning, stacklevel=2)
     return result
@@ -237,23 +234,11 @@ def _scores_of(block: np.ndarray) -> np.ndarray:
     return block.T.copy()
 
 
-def _projected(scores: np.ndarray, shift: np.ndarray | None, executor: Executor) -> np.ndarray:
-    def step(block: np.ndarray) -> np.ndarray:
-        graph = _scores_of(block)
-        balance.project(graph, shift)
-        return graph.T
-
-    width = scores.shape[1]
-    return executor.collect(
-        derive(step, scores, width=width, block=balance.score_block(width), dtype=scores.dtype)
-    )
-
-
 def project_simplex(scores: ArrayLike, *, n_jobs: int | None = None) -> np.ndarray:
     """The nearest n × m matrix to `scores` whose rows are non-negative and sum to 1."""
     values = operands.matrix("scores", scores)
-    with running(n_jobs) as executor:
-        return _projected(values, None, executor)
+    with running(n_jobs):
+        return project_rows_on_simplex(values)
 
 
 def project_balanced(scores: ArrayLike, *, n_jobs: int | None = None) -> np.ndarray:
@@ -261,11 +246,11 @@ def project_balanced(scores: ArrayLike, *, n_jobs: int | None = None) -> np.ndar
     columns that sum to n/m (to 1e-9 in float64 and 1e-5 in float32, relatively)."""
     values = operands.matrix("scores", scores)
     tol = 1e-5 if values.dtype == np.float32 else 1e-9
-    with running(n_jobs) as executor:
-        dual = balance.balance_from_cold(_scores_of, values, tol, executor)
+    with running(n_jobs):
+        dual = balance.balance_from_cold(_scores_of, values, tol)
         if not dual.converged:
             warnings.warn("project_balanced missed its tolerance", ConvergenceWarning, stacklevel=2)
-        return _projected(values, dual.shift, executor)
+        return project_rows_on_simplex(values, dual.shift)
 
 
 def balanced_dual(
@@ -279,6 +264,6 @@ def balanced_dual(
     values = operands.matrix("scores", scores)
     at = operands.vector("shift", shift, values.shape[1])
     step = partial(balance.dual_step, _scores_of, at, False, 16)
-    with running(n_jobs) as executor:
-        value, gradient, _ = executor.sum_blocks(step, values, balance.score_block(values.shape[1]))
+    with running(n_jobs):
+        value, gradient, _ = sum_blocks(step, values, score_block(values.shape[1]))
     return float(value), gradient

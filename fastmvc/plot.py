@@ -40,7 +40,7 @@ _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 def sample_map(model: Any, ax: "Axes | None" = None) -> "Axes":
     """A 2-D map of at most about 6,000 samples, with a place of its own for each cluster.
 
-    Similar clusters tend to be neighbours. A sample leans towards its second-nearest cluster as
+    Similar clusters tend to be neighbors. A sample leans towards its second-nearest cluster as
     far as it does in `embedding_`, so a clear cluster is a tight dot and a doubtful one a smear.
     The gaps between clusters are laid out, and are no evidence that the clusters are real.
     """
@@ -88,8 +88,8 @@ def view_agreement(model: Any, ax: "Axes | None" = None) -> "Axes":
     _name_ticks(ax.yaxis, model.view_names_)
     for (row, column), value in np.ndenumerate(agreement) if len(agreement) <= 8 else ():
         if row != column:
-            colour = "white" if value > 0.6 * top else "black"
-            ax.text(column, row, f"{value:.2f}", ha="center", va="center", color=colour, size=8)
+            color = "white" if value > 0.6 * top else "black"
+            ax.text(column, row, f"{value:.2f}", ha="center", va="center", color=color, size=8)
     return ax
 
 
@@ -113,12 +113,12 @@ def k_scores(model: Any, ax: "Axes | None" = None) -> "Axes":
 
 
 def label_history(model: Any, ax: "Axes | None" = None) -> "Axes":
-    """The clusters after each `fit` and `add_view`: a row for a sample, a colour for a cluster."""
+    """The clusters after each `fit` and `add_view`: a row for a sample, a color for a cluster."""
     history = _attribute(model, "label_history_", "a FastMVC or CCMVCFSF model")
     labels = np.array(list(history.values()))
     labels = labels[:, np.lexsort(labels)]
     ax = _axes(ax, "Clusters as views were added")
-    ax.imshow(_colours(labels.T), aspect="auto", interpolation="nearest")
+    ax.imshow(_colors(labels.T), aspect="auto", interpolation="nearest")
     steps = np.arange(len(labels))
     ax.vlines(steps[1:] - 0.5, -0.5, labels.shape[1] - 0.5, color="white", linewidth=1)
     names = [
@@ -185,7 +185,7 @@ class _Sample:
 
 
 def _sorted_rows(labels: np.ndarray, size: int) -> np.ndarray:
-    """About `size` labelled rows in order of cluster, with one at least from every cluster."""
+    """About `size` labeled rows in order of cluster, with one at least from every cluster."""
     rows = np.random.default_rng(0).choice(len(labels), min(size, len(labels)), replace=False)
     rows = np.union1d(rows, np.unique(labels, return_index=True)[1])
     rows = rows[labels[rows] >= 0]
@@ -202,18 +202,16 @@ def _draw_map(sample: _Sample, ax: "Axes | None") -> "Axes":
         return ax
     clusters, members = np.unique(sample.labels, return_inverse=True)
     groups = np.split(sample.points, np.flatnonzero(np.diff(members)) + 1)
-    centres = np.array([group.mean(0) for group in groups])
-    places = _places(centres)
+    centers = np.array([group.mean(0) for group in groups])
+    places = _places(centers)
     spread = np.vstack([_flattened(group) for group in groups])
     # Stragglers are drawn in, or they would land among another cluster's samples.
     radii = np.linalg.norm(spread, axis=1, keepdims=True) + 1e-9
     spread *= 0.45 * np.tanh(radii / np.quantile(radii, 0.95)) / radii
-    positions = places[members] + spread + _leaning(sample.points, members, centres, places)
+    positions = places[members] + spread + _leaning(sample.points, members, centers, places)
     size = np.clip(12_000 / shown, 3, 25)
-    colours = _colours(sample.labels)
-    ax.scatter(
-        positions[:, 0], positions[:, 1], s=size, c=colours, alpha=0.7, lw=0, rasterized=True
-    )
+    colors = _colors(sample.labels)
+    ax.scatter(positions[:, 0], positions[:, 1], s=size, c=colors, alpha=0.7, lw=0, rasterized=True)
     halo = require("matplotlib.patheffects", "plot").withStroke(linewidth=2, foreground="white")
     style: dict[str, Any] = {"ha": "center", "va": "center", "size": _font_size(len(clusters) // 3)}
     for cluster, (x, y) in zip(clusters, places, strict=True):
@@ -228,26 +226,26 @@ def _flattened(points: np.ndarray) -> np.ndarray:
     return np.pad(leading, ((0, 0), (0, 2 - leading.shape[1])))
 
 
-def _places(centres: np.ndarray) -> np.ndarray:
-    """A place for each centre on a sunflower spiral, about 1 from its neighbours.
+def _places(centers: np.ndarray) -> np.ndarray:
+    """A place for each center on a sunflower spiral, about 1 from its neighbors.
 
-    Centres are nearly equidistant in the embedding, so any plain projection piles them up.
+    Centers are nearly equidistant in the embedding, so any plain projection piles them up.
     """
-    turns = np.arange(len(centres))
+    turns = np.arange(len(centers))
     spiral = 0.68 * np.sqrt(turns + 0.5) * np.exp(1j * _GOLDEN_ANGLE * turns)
     slots = np.column_stack([spiral.real, spiral.imag])
-    return slots[linear_sum_assignment(_flattened(centres) @ slots.T, maximize=True)[1]]
+    return slots[linear_sum_assignment(_flattened(centers) @ slots.T, maximize=True)[1]]
 
 
 def _leaning(
-    points: np.ndarray, members: np.ndarray, centres: np.ndarray, places: np.ndarray
+    points: np.ndarray, members: np.ndarray, centers: np.ndarray, places: np.ndarray
 ) -> np.ndarray:
-    """Each point's shift towards the next nearest cluster: none at a centre, most on a border."""
-    distances = cdist(points, centres, "sqeuclidean")
+    """Each point's shift towards the next nearest cluster: none at a center, most on a border."""
+    distances = cdist(points, centers, "sqeuclidean")
     distances[np.arange(len(points)), members] = np.inf
     rivals = distances.argmin(1)
-    line = centres[rivals] - centres[members]
-    along = ((points - centres[members]) * line).sum(1) / ((line**2).sum(1) + 1e-12)
+    line = centers[rivals] - centers[members]
+    along = ((points - centers[members]) * line).sum(1) / ((line**2).sum(1) + 1e-12)
     heading = places[rivals] - places[members]
     heading /= np.linalg.norm(heading, axis=1, keepdims=True) + 1e-12
     return 0.6 * np.clip(along, 0, 0.5)[:, None] * heading
@@ -291,8 +289,8 @@ def _heat_map(ax: "Axes", values: np.ndarray, meaning: str, top: float | None) -
         ax.figure.colorbar(image, ax=ax, label=meaning)
 
 
-def _colours(labels: np.ndarray) -> np.ndarray:
-    """Twenty colours in turn, the ten strong ones first; white for −1."""
+def _colors(labels: np.ndarray) -> np.ndarray:
+    """Twenty colors in turn, the ten strong ones first; white for −1."""
     pairs = np.array(require("matplotlib", "plot").colormaps["tab20"].colors)
     palette = np.vstack([pairs[::2], pairs[1::2]])
     return np.where(labels[..., None] < 0, 1.0, palette[labels % len(palette)])

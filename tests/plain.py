@@ -1,4 +1,4 @@
-"""The kernels' formulas and both papers' methods in plain, vectorised NumPy and SciPy.
+"""The kernels' formulas and both papers' methods in plain, vectorized NumPy and SciPy.
 
 The tests take these as the truth and the benchmarks as the baseline. Everything is float64, no
 array is n × n, and nothing comes from fastmvc.
@@ -41,7 +41,7 @@ def scale(view):
 
 
 def components(view, n_components, seed):
-    """U and s of the centred view. A sparse view is centred after a first reduction."""
+    """U and s of the centered view. A sparse view is centered after a first reduction."""
     if sp.issparse(view):
         left, values, _ = randomized_svd(view, n_components + 1, random_state=seed)
         view = left * values
@@ -71,7 +71,7 @@ def nearest_neighbors(points, n_neighbors):
 
 
 def base_partition(view, k, seed):
-    """H_t: the k leading eigenvectors of the centred linear kernel."""
+    """H_t: the k leading eigenvectors of the centered linear kernel."""
     left = components(view, k, seed)[0]
     return np.pad(left, ((0, 0), (0, k - left.shape[1])))
 
@@ -124,7 +124,7 @@ def mine_pairs(partition, k, seed):
     return merge_pairs([sample_partners(partition, k, seed)])
 
 
-def normalised(graph):
+def normalized(graph):
     """D^-½ A D^-½."""
     factors = sp.diags_array(np.maximum(graph.sum(1), 1e-300) ** -0.5)
     return factors @ graph @ factors

@@ -72,7 +72,7 @@ def test_errors_name_the_cause(make, views, cause):
         make().fit(views)
 
 
-def test_absent_samples_are_labelled_from_their_other_views(make):
+def test_absent_samples_are_labeled_from_their_other_views(make):
     views, truth = blobs(400, widths=(12, 16, 20))
     for number, view in enumerate(views):
         view[number::4] = np.nan

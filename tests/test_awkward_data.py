@@ -20,7 +20,7 @@ def fast(n_clusters=K, **parameters):
     return FastMVC(n_clusters, random_state=0, **parameters)
 
 
-def test_columns_from_large_units_to_small_are_standardised(rng):
+def test_columns_from_large_units_to_small_are_standardized(rng):
     truth = classes(600, 2)
     table = np.c_[rng.normal(5e4, 1e4, 600), rng.normal(40, 10, 600), rng.normal(6 * truth)]
     assert accuracy(truth, fast(2).fit_predict([table])) > 0.95

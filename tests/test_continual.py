@@ -121,7 +121,7 @@ def test_view_weights_decide_between_views_that_disagree(weights):
         assert accuracy(truths[np.argmax(weights)], model.labels_) > 0.98
 
 
-def test_rows_beyond_max_samples_are_labelled_as_new_samples(make_continual):
+def test_rows_beyond_max_samples_are_labeled_as_new_samples(make_continual):
     views, truth = mixed(2500)
     views[0][::7] = np.nan
     model = make_continual(max_samples=300).fit(views)
@@ -166,7 +166,7 @@ def test_an_interrupted_add_view_leaves_the_model_as_it_was(make_continual, monk
     first, second = blobs(noise=1.5)[0]
     model = make_continual().fit([first])
     state = pickle.dumps(model)
-    monkeypatch.setattr("fastmvc._continual.model.Extension.fit", interrupt)
+    monkeypatch.setattr("fastmvc._solvers.landmarks.LandmarkRegressor.fit", interrupt)
     with pytest.raises(KeyboardInterrupt):
         model.add_view(second)
     assert pickle.dumps(model) == state

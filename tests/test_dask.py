@@ -100,7 +100,7 @@ def test_results_are_lazy(make, method):
 def test_cicag_gives_lazy_graphs_while_its_state_is_on_the_workers(
     on_workers, monkeypatch, tmp_path
 ):
-    monkeypatch.setattr("fastmvc._backend.executor._KEEP_BYTES", 0)
+    monkeypatch.setattr("fastmvc._backend.rows._KEEP_BYTES", 0)
     model = CICAG(K, random_state=0).fit(lazy_views())
     assert_allclose(model.common_graph_.sum(0).compute(), 3001 / (3 * K), 1e-3)
     model.save(tmp_path / "model")

@@ -36,7 +36,7 @@ def stored(request, view, tmp_path):
 @pytest.fixture(autouse=True)
 def small_slabs(monkeypatch):
     """Makes a small file many reads long."""
-    monkeypatch.setattr("fastmvc._backend.rows._SLAB_CELLS", 2**16)
+    monkeypatch.setattr("fastmvc._backend.blocks._SLAB_CELLS", 2**16)
 
 
 class Counted:
@@ -88,6 +88,6 @@ def test_a_memory_map_is_not_copied(make_sampled, tmp_path):
 def test_a_state_spilled_to_disk_gives_the_same_model(make_sampled, monkeypatch, tmp_path):
     views = blobs(5000, noise=1.5)[0]
     expected = make_sampled().fit(views)
-    monkeypatch.setattr("fastmvc._backend.executor._SPILL_BYTES", 0)
+    monkeypatch.setattr("fastmvc._backend.rows._SPILL_BYTES", 0)
     make_sampled().fit(views).save(tmp_path / "model")
     assert_array_equal(fastmvc.load(tmp_path / "model").embedding_, expected.embedding_)

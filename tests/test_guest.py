@@ -24,8 +24,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import fastmvc
 from fastmvc import CICAG
-from fastmvc._backend.executor import running
 from fastmvc._backend.resources import thread_count
+from fastmvc._backend.threads import running
 from tests.data import ESTIMATORS, K, blobs, run_python
 
 VIEWS = blobs(1200, noise=1.5)[0]
@@ -165,7 +165,7 @@ def test_global_state_is_left_as_it_was(make):
         ("", -2, 5),
     ],
 )
-def test_the_quota_and_omp_num_threads_are_honoured(monkeypatch, variable, n_jobs, expected):
+def test_the_quota_and_omp_num_threads_are_honored(monkeypatch, variable, n_jobs, expected):
     # joblib reads the affinity and a container's quota.
     monkeypatch.setattr(joblib, "cpu_count", lambda: 6)
     monkeypatch.setenv("OMP_NUM_THREADS", variable)

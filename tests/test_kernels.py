@@ -8,12 +8,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
-from fastmvc._cicag import balance
+from fastmvc._backend.arrays import Sparse, multiply, normalize_rows, pad, padded, top_k
+from fastmvc._backend.assign import assign, label_means, margins
+from fastmvc._backend.simplex import project_on_simplex
 from fastmvc._kernels.ascent import add_gradient, step_traces
 from fastmvc._kernels.scaling import column_moments, scale_dense, scale_sparse
-from fastmvc._solvers import kmeans
-from fastmvc._solvers.algebra import Sparse, multiply, pad, padded, unit
-from fastmvc._solvers.neighbors import highest
 from tests import plain
 from tests.data import generators
 
@@ -71,7 +70,7 @@ def test_highest_scores_with_ties_and_a_floor(n_levels, rng, n_columns, n_best, 
     scores = rng.integers(n_levels, size=(6, n_columns)).astype(np.float32)
     scores[0] = floor
     scores[1, rng.random(n_columns) < 0.95] = -np.inf
-    found = highest(scores, np.arange(n_columns) + 100, n_best, floor)
+    found = top_k(scores, np.arange(n_columns) + 100, n_best, floor)
     for row, best, chosen in zip(scores, plain.highest(scores, n_best), found, strict=True):
         wanted = row[best][row[best] > floor]
         assert_array_equal(chosen[len(wanted) :], -1)
@@ -80,7 +79,7 @@ def test_highest_scores_with_ties_and_a_floor(n_levels, rng, n_columns, n_best, 
 
 
 def test_tied_rows_do_not_all_choose_the_same_columns():
-    found = highest(np.ones((500, 500), np.float32), np.arange(500), 10, 0)
+    found = top_k(np.ones((500, 500), np.float32), np.arange(500), 10, 0)
     assert np.bincount(found.ravel()).max() <= 50
 
 
@@ -91,7 +90,7 @@ def test_simplex_projection_with_its_dual_and_sums(rng, n_samples, n_anchors, dt
     if ties:
         scores, shift = scores.round(), shift.round()
     graph, shifted = scores.T.copy(), scores.astype(np.float64) + shift
-    value, sums = balance.project(graph, shift)
+    value, sums = project_on_simplex(graph, shift)
     expected, tol = plain.project_simplex(shifted), tolerance(dtype)
     assert_allclose(graph.T, expected, atol=tol)
     assert_allclose(sums, expected.sum(0), atol=tol)
@@ -99,14 +98,14 @@ def test_simplex_projection_with_its_dual_and_sums(rng, n_samples, n_anchors, dt
 
 
 @given(generators, sizes, st.integers(2, 20))
-def test_nearest_centres_and_margins(rng, n_points, n_centres):
+def test_nearest_centers_and_margins(rng, n_points, n_centers):
     # Small integers make ties, and keep the arithmetic exact.
-    points, centres = (rng.integers(5, size=(n, 3)).astype("f") for n in (n_points, n_centres))
-    distances = cdist(points, centres)
-    assert_array_equal(kmeans.nearest(points, centres), distances.argmin(1))
+    points, centers = (rng.integers(5, size=(n, 3)).astype("f") for n in (n_points, n_centers))
+    distances = cdist(points, centers)
+    assert_array_equal(assign(points, centers), distances.argmin(1))
     near, far = np.sort(distances, 1)[:, :2].T
     apart = far > 0
-    assert_allclose(kmeans.margins(points, centres)[apart], 1 - near[apart] / far[apart], atol=1e-5)
+    assert_allclose(margins(points, centers)[apart], 1 - near[apart] / far[apart], atol=1e-5)
 
 
 @given(generators, sizes, sizes)
@@ -114,13 +113,13 @@ def test_label_means_with_empty_labels(rng, n_points, width):
     points, labels = rng.random((n_points, width), np.float32), rng.integers(8, size=n_points)
     members = np.eye(9)[labels].T
     expected = members @ points / np.maximum(members.sum(1, keepdims=True), 1)
-    assert_allclose(kmeans.label_means(points, labels, 9), expected, atol=1e-5)
+    assert_allclose(label_means(points, labels, 9), expected, atol=1e-5)
 
 
 @given(generators, sizes, sizes)
 def test_unit_rows(rng, n_rows, width):
     points = ragged(n_rows, width, rng).toarray()
-    assert_allclose(unit(points), plain.unit_rows(points), atol=1e-6)
+    assert_allclose(normalize_rows(points), plain.unit_rows(points), atol=1e-6)
 
 
 def with_gaps(n_rows, width, rng):

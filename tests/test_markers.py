@@ -49,9 +49,9 @@ def test_alone_and_beside_features(make, view):
     assert accuracy(TRUTH, make().fit_predict([view, SECOND])) > 0.98
 
 
-def test_a_kernel_gives_its_centred_eigenvectors():
-    kernel, centring = rbf_kernel(dense_view(classes(240, K + 1))), np.eye(240) - 1 / 240
-    expected = np.linalg.eigh(centring @ kernel @ centring)[1][:, -K:]
+def test_a_kernel_gives_its_centered_eigenvectors():
+    kernel, centering = rbf_kernel(dense_view(classes(240, K + 1))), np.eye(240) - 1 / 240
+    expected = np.linalg.eigh(centering @ kernel @ centering)[1][:, -K:]
     partition = ops.base_partition(Kernel(kernel), K, random_state=0)
     assert_allclose(partition @ partition.T, expected @ expected.T, atol=1e-4)
 

@@ -21,7 +21,7 @@ def test_purity_lets_clusters_share_a_class():
 
 
 @pytest.mark.parametrize("score", [accuracy, purity])
-def test_unlabelled_samples_count_as_wrong(score):
+def test_unlabeled_samples_count_as_wrong(score):
     assert score([0, 0, 1, 1], [1, 1, -1, -1]) == 0.5
     assert score([0, 1], [-1, -1]) == 0
 

@@ -1,4 +1,4 @@
-"""Finding neighbours and pairs, the buffer that keeps them, and the Cython kernels behind W."""
+"""Finding neighbors and pairs, the buffer that keeps them, and the Cython kernels behind W."""
 
 import numpy as np
 import pytest
@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastmvc import ops
-from fastmvc._backend.executor import INLINE, running
-from fastmvc._solvers.algebra import Sparse, unit
+from fastmvc._backend.arrays import Sparse, normalize_rows
+from fastmvc._backend.graphs import neighbor_graph
+from fastmvc._backend.threads import running
 from fastmvc._solvers.neighbors import EXACT_SAMPLES, find_neighbors
-from fastmvc._solvers.pair_buffer import PairBuffer, neighbor_graph
+from fastmvc._solvers.pair_buffer import PairBuffer
 from tests import plain
 from tests.data import K, classes, dense_view, generators, text_view
 
@@ -50,7 +51,7 @@ def test_the_budget_keeps_the_first_ranks_of_every_list():
     assert (ops.merge_pairs(partners, budget=12) != plain.merge_pairs(halves)).nnz == 0
 
 
-def test_the_buffer_has_a_fixed_size_and_favours_worthy_lists():
+def test_the_buffer_has_a_fixed_size_and_favors_worthy_lists():
     rng, buffer = np.random.default_rng(0), PairBuffer.empty(30, 12)
     added = [lists(30, 10, rng) for _ in range(3)]
     for source, partners in enumerate(added):
@@ -64,9 +65,9 @@ def test_the_buffer_has_a_fixed_size_and_favours_worthy_lists():
 def test_neighbor_graph_matches_the_formula(rng, n_samples, widths):
     parts, weights = [lists(n_samples, w, rng) for w in widths], 0.1 + rng.random(len(widths))
     groups = np.repeat(np.arange(len(widths)), widths)
-    graphs = [plain.normalised(listed + listed.T) for listed in map(plain.adjacency, parts)]
-    expected = plain.normalised(sum(w * graph for w, graph in zip(weights, graphs, strict=True)))
-    graph = neighbor_graph(np.hstack(parts), groups, weights, INLINE)
+    graphs = [plain.normalized(listed + listed.T) for listed in map(plain.adjacency, parts)]
+    expected = plain.normalized(sum(w * graph for w, graph in zip(weights, graphs, strict=True)))
+    graph = neighbor_graph(np.hstack(parts), groups, weights)
     assert_allclose(graph.to_scipy().toarray(), expected.toarray(), atol=1e-5)
 
 
@@ -112,7 +113,7 @@ def test_exact_neighbors_with_ties_and_zero_rows(rng, n_samples, n_neighbors, sp
     rows = rows.multiply(rng.random((n_samples, 1)) < 0.9).tocsr()
     points, n_neighbors = rows.toarray(), min(n_neighbors, n_samples - 1)
     given_rows = Sparse.of(rows) if sparse else None
-    found = find_neighbors(unit(points), points.any(1), n_neighbors, rng, INLINE, given_rows)[0]
+    found = find_neighbors(normalize_rows(points), points.any(1), n_neighbors, rng, given_rows)[0]
     expected = cosines(points, plain.nearest_neighbors(points, n_neighbors))
     assert_array_equal(found >= 0, expected > 0)
     assert_allclose(cosines(points, found) * (found >= 0), expected, atol=1e-5)
@@ -134,10 +135,10 @@ def test_recall_of_approximate_dense_neighbors():
 
 def test_recall_of_approximate_sparse_neighbors():
     rows = plain.scale(text_view(classes(EXACT_SAMPLES + 1001, 20), 20))
-    points = unit(np.multiply(*plain.components(rows, 30, 0)))
+    points = normalize_rows(np.multiply(*plain.components(rows, 30, 0)))
     present, rng = np.arange(len(points)) < len(points) - 50, np.random.default_rng(0)
-    with running(2) as executor:
-        found, order = find_neighbors(points, present, 10, rng, executor, Sparse.of(rows))
+    with running(2):
+        found, order = find_neighbors(points, present, 10, rng, Sparse.of(rows))
     assert recall(found, rows[present].toarray()) > 0.9
     assert_array_equal(found[~present], -1)
     assert_array_equal(np.sort(order), np.arange(len(points)))

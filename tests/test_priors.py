@@ -31,7 +31,7 @@ def test_known_labels_are_matched_by_id(make_continual):
     assert_array_equal(make_continual().fit_predict([frame(VIEWS[0])], known_labels=known), TRUTH)
 
 
-def test_labelling_a_tenth_helps_the_rest(make_continual):
+def test_labeling_a_tenth_helps_the_rest(make_continual):
     # Two of four classes are each made of two far-apart groups, which the views cannot pair up.
     groups, gains = classes(1200, 6), []
     for seed, pairing in enumerate(permutations(range(3), 2)):

@@ -105,7 +105,7 @@ def test_no_feasible_direction_improves_the_balanced_projection(shape):
 
 
 @given(generators, sizes, sizes, st.sampled_from([0, 0.01, 1, 100]), st.booleans())
-def test_balanced_constraints_with_ties_and_favoured_columns(rng, n_rows, width, size, ties):
+def test_balanced_constraints_with_ties_and_favored_columns(rng, n_rows, width, size, ties):
     scores = size * (rng.standard_normal((n_rows, width)) + 3 * rng.standard_normal(width))
     assert_balanced(ops.project_balanced(scores.round() if ties else scores), 2e-9)
 

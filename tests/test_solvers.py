@@ -9,10 +9,12 @@ from numpy.testing import assert_allclose
 from sklearn.exceptions import ConvergenceWarning
 
 from fastmvc import ops
-from fastmvc._backend.executor import INLINE
-from fastmvc._cicag import algorithm as anchor_graphs
+from fastmvc._backend.arrays import Sparse, cross, gram
+from fastmvc._backend.assign import assign
+from fastmvc._cicag.algorithm import Progress, solve
+from fastmvc._cicag.graphs import AnchorModel, pull_together
 from fastmvc._solvers import kmeans
-from fastmvc._solvers.algebra import Sparse, cross, gram, inverse_root
+from fastmvc._solvers.algebra import inverse_root
 from fastmvc._solvers.components import leading_axes
 from fastmvc._solvers.spectral import graph_embedding
 from fastmvc.metrics import accuracy
@@ -107,7 +109,7 @@ def test_contrastive_loss_is_the_trace(rng, n_samples, k):
 def test_pull_together_applies_g(rng, k, extra):
     matrix, indicator = rng.standard_normal((5, k + extra)), np.eye(k)[np.arange(k + extra) % k]
     pull = (np.eye(k + extra) + indicator @ np.linalg.pinv(indicator)) / 2
-    assert_allclose(anchor_graphs.pull_together(matrix, k), matrix @ pull, atol=1e-12)
+    assert_allclose(pull_together(matrix, k), matrix @ pull, atol=1e-12)
 
 
 @pytest.mark.parametrize("n_anchors", [K + 1, 3 * K, 3 * K + 2])
@@ -117,9 +119,9 @@ def test_anchor_iterations_follow_the_plain_ones(n_anchors, weights):
     start, samples = plain.first_graph(views, K, n_anchors, 0), np.hstack(views, dtype=np.float32)
     anchors, own, common, objective = plain.anchor_graphs(views, start, K, *weights, 0, 2)
     moments, bounds = samples.T @ start, np.array([0, 12, 32])
-    model = anchor_graphs.AnchorModel(0 * moments, np.zeros(n_anchors), bounds, K, *weights)
+    model = AnchorModel(0 * moments, np.zeros(n_anchors), bounds, K, *weights)
     # Momentum sets in with the third iteration.
-    progress = anchor_graphs.solve(anchor_graphs.Progress(model, moments), samples, 0, 2, INLINE)
+    progress = solve(Progress(model, moments), samples, 0, 2)
     model, history = progress.model, progress.objective
     assert_allclose(history, objective, 1e-3, 0.05)
     assert_allclose(model.anchors, np.vstack(anchors), atol=5e-3)
@@ -139,13 +141,13 @@ def test_leading_axes_match_the_svd(storage):
     dense = dense_view(truth) if storage == "narrow" else text_view(truth).toarray()
     dense = dense.astype(np.float32)
     sample = Sparse.of(sp.csr_array(dense)) if storage == "sparse" else dense
-    values, axes = leading_axes(sample, dense.mean(0), 5, 4, np.random.default_rng(0), INLINE)
+    values, axes = leading_axes(sample, dense.mean(0), 5, 4, np.random.default_rng(0))
     _, expected, right = np.linalg.svd(dense - dense.mean(0), full_matrices=False)
     assert_allclose(values, expected[:5], 1e-3)
     assert_allclose(axes @ axes.T, right[:5].T @ right[:5], atol=2e-3)
 
 
-def test_base_partition_spans_the_leading_eigenvectors_of_the_centred_kernel():
+def test_base_partition_spans_the_leading_eigenvectors_of_the_centered_kernel():
     view = dense_view(classes(200, 6)) + 3
     ours = ops.base_partition(view, 5, scaling="none", random_state=0)
     expected = plain.base_partition(view, 5, 0)
@@ -156,16 +158,16 @@ def test_base_partition_spans_the_leading_eigenvectors_of_the_centred_kernel():
 def test_kmeans_finds_the_class_means(n_samples):
     truth = classes(n_samples, 9)
     points = dense_view(truth).astype(np.float32)
-    centres = kmeans.kmeans(points, 9, np.random.default_rng(0), INLINE)
+    centers = kmeans.kmeans(points, 9, np.random.default_rng(0))
     means = np.array([points[truth == label].mean(0) for label in range(9)])
-    assert_allclose(centres[kmeans.nearest(points, centres)], means[truth], atol=1e-4)
+    assert_allclose(centers[assign(points, centers)], means[truth], atol=1e-4)
 
 
 def test_graph_embedding_separates_the_components():
     truth = classes()
     listed = plain.adjacency(plain.nearest_neighbors(dense_view(truth), 10))
-    graph = Sparse.of(plain.normalised(listed + listed.T))
-    embedding = graph_embedding(graph, K, np.random.default_rng(0), INLINE)
+    graph = Sparse.of(plain.normalized(listed + listed.T))
+    embedding = graph_embedding(graph, K, np.random.default_rng(0))
     assert accuracy(truth, plain.kmeans(plain.unit_rows(embedding), K, 0)) == 1
 
 

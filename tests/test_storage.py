@@ -107,7 +107,7 @@ def test_a_flipped_bit_in_an_array(saved):
 def test_a_pickled_array_is_refused(saved):
     contents, array = members(saved), io.BytesIO()
     np.save(array, np.array([{}]), allow_pickle=True)
-    rewrite(saved, contents | {"model/outcome/labels.npy": array.getvalue()})
+    rewrite(saved, contents | {"result/labels.npy": array.getvalue()})
     with pytest.raises(ValueError, match="not a fastmvc model"):
         fastmvc.load(saved)
 

@@ -8,13 +8,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from benchmarks.cases.baseline import Twins, plain
-from fastmvc._backend.executor import INLINE
-from fastmvc._cicag import balance
+from fastmvc._backend.arrays import Sparse, pad, padded, top_k
+from fastmvc._backend.assign import label_means
+from fastmvc._backend.graphs import signed_matrix
+from fastmvc._backend.simplex import project_on_simplex, score_block
 from fastmvc._kernels import ascent, nearest, pairs, scaling, selection, simplex, sparse_product
-from fastmvc._solvers import kmeans
-from fastmvc._solvers.algebra import Sparse, pad, padded
-from fastmvc._solvers.neighbors import highest
-from fastmvc._solvers.pair_buffer import signed_matrix
 
 _DEGREE = 40
 
@@ -75,18 +73,18 @@ def _sparse_product(n: int) -> KernelCase:
 
 def _select_highest(n: int) -> KernelCase:
     scores, columns = _normal(n // 16, 1024), np.arange(1024)
-    twins = lambda: highest(scores, columns, 10, -9), lambda: plain().highest(scores, 10)
+    twins = lambda: top_k(scores, columns, 10, -9), lambda: plain().highest(scores, 10)
     return KernelCase(*twins, scores.nbytes, scores.size, selection.select_highest)
 
 
 def _project_columns(n: int) -> KernelCase:
-    scores, block = _normal(n, 30), balance.score_block(30)
+    scores, block = _normal(n, 30), score_block(30)
     blocks = [scores[start : start + block].T.copy() for start in range(0, n, block)]
 
     def fast() -> list[np.ndarray]:
         graphs = [part.copy() for part in blocks]
         for graph in graphs:
-            balance.project(graph)
+            project_on_simplex(graph)
         return graphs
 
     twins = fast, lambda: [plain().project_simplex(scores).T]
@@ -114,7 +112,7 @@ def _step_traces(n: int) -> KernelCase:
 
 def _best_two(n: int) -> KernelCase:
     products, bias = _normal(20, n), _normal(20)
-    twins = lambda: kmeans._best_two(products, bias)[0], lambda: (products.T + bias).argmax(1)
+    twins = lambda: _best_two(products, bias)[0], lambda: (products.T + bias).argmax(1)
     return KernelCase(*twins, products.nbytes + 12 * n, 4 * products.size, nearest.best_two)
 
 
@@ -125,7 +123,7 @@ def _add_by_label(n: int) -> KernelCase:
         members = sp.csr_array((np.ones(n, np.float32), (labels, np.arange(n))))
         return members @ points / np.bincount(labels)[:, None]
 
-    twins = lambda: kmeans.label_means(points, labels, 20), formula
+    twins = lambda: label_means(points, labels, 20), formula
     return KernelCase(*twins, points.nbytes, points.size, nearest.add_by_label)
 
 
@@ -175,7 +173,7 @@ def _merge_pairs(n: int) -> KernelCase:
     partners, signs = _partners(n), np.arange(_DEGREE) // (_DEGREE // 2)
     weights = np.array([plain().POSITIVE, plain().NEGATIVE])
     return KernelCase(
-        lambda: signed_matrix(partners, signs, weights, INLINE).to_scipy(),
+        lambda: signed_matrix(partners, signs, weights).to_scipy(),
         lambda: plain().merge_pairs([np.hsplit(partners, 2)]),
         5 * partners.nbytes,
         0,

@@ -9,7 +9,7 @@ from sklearn.metrics import normalized_mutual_info_score
 
 from benchmarks import peers
 from benchmarks.cases.baseline import plain
-from benchmarks.data import UNKNOWN, Labelled, load, synthetic
+from benchmarks.data import UNKNOWN, Labeled, load, synthetic
 from fastmvc import CCMVCFSF, CICAG, FastMVC, Partition, metrics
 
 SEEDS = (0, 1, 2)
@@ -50,7 +50,7 @@ def n_classes(truth: np.ndarray) -> int:
     return len(np.unique(truth[truth != UNKNOWN]))
 
 
-def clustering(name: str, data: Labelled, **options: Any) -> Callable[[], np.ndarray]:
+def clustering(name: str, data: Labeled, **options: Any) -> Callable[[], np.ndarray]:
     """The call to be timed."""
     return partial(METHODS[name], data[0], n_classes(data[1]), **options)
 
@@ -65,7 +65,7 @@ def nmi(truth: np.ndarray, labels: np.ndarray) -> float:
     return float(normalized_mutual_info_score(truth, labels))
 
 
-def fitted_accuracy(name: str, data: Labelled, seed: int, **options: Any) -> float:
+def fitted_accuracy(name: str, data: Labeled, seed: int, **options: Any) -> float:
     return accuracy(data[1], clustering(name, data, seed=seed, **options)())
 
 
@@ -81,7 +81,7 @@ def warm_up(name: str) -> None:
         clustering(name, synthetic(6000, 4, (8, 8)))()
 
 
-def five_partitions(n_samples: int = 18_756, k: int = 6) -> Labelled:
+def five_partitions(n_samples: int = 18_756, k: int = 6) -> Labeled:
     """The shape of the CCMVC-FSF paper's largest set, as ready base partitions."""
     views, truth = synthetic(n_samples, k, (32,) * 5)
     return [Partition(plain().base_partition(view, k, 0)) for view in views], truth

@@ -10,13 +10,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from benchmarks.cases.methods import ESTIMATORS, KMEANS, clustering, model, n_classes
-from benchmarks.data import Labelled, synthetic
+from benchmarks.data import Labeled, synthetic
 
 VIEWS_BEFORE = [3, 10, 30]
 ADD_VIEW_SAMPLES = 10_000
 
 
-def _sparse_text(n: int, k: int = 20, n_words: int = 30_000, length: int = 60) -> Labelled:
+def _sparse_text(n: int, k: int = 20, n_words: int = 30_000, length: int = 60) -> Labeled:
     """Two views of word counts, by Zipf's law; three words in ten follow the class's own ranks."""
     rng = np.random.default_rng(0)
     truth, rows, views = rng.integers(k, size=n), np.repeat(np.arange(n), length), []
@@ -28,7 +28,7 @@ def _sparse_text(n: int, k: int = 20, n_words: int = 30_000, length: int = 60) -
     return views, truth
 
 
-def _converted(convert: Callable[[np.ndarray], np.ndarray], n: int) -> Labelled:
+def _converted(convert: Callable[[np.ndarray], np.ndarray], n: int) -> Labeled:
     views, truth = synthetic(n)
     return [convert(view) for view in views], truth
 
@@ -37,17 +37,17 @@ def _as_bytes(view: np.ndarray) -> np.ndarray:
     return (128 + 24 * view).clip(0, 255).astype(np.uint8)
 
 
-def _giant_cluster(n: int) -> Labelled:
+def _giant_cluster(n: int) -> Labeled:
     """Nine rows in ten are moved to the first cluster."""
     views, truth = synthetic(n, 10)
     moved = np.random.default_rng(1).random(n) < 0.9
     for view in views:
-        centres = np.array([view[truth == label].mean(0) for label in range(10)])
-        view[moved] += centres[0] - centres[truth[moved]]
+        centers = np.array([view[truth == label].mean(0) for label in range(10)])
+        view[moved] += centers[0] - centers[truth[moved]]
     return views, np.where(moved, 0, truth)
 
 
-def _identical_rows(n: int) -> Labelled:
+def _identical_rows(n: int) -> Labeled:
     views, truth = synthetic(n)
     rows = np.arange(n) * (np.arange(n) % 2)
     return [view[rows] for view in views], truth[rows]
@@ -56,11 +56,11 @@ def _identical_rows(n: int) -> Labelled:
 @dataclass(frozen=True)
 class Shape:
     n_samples: int
-    make: Callable[[int], Labelled] = synthetic
+    make: Callable[[int], Labeled] = synthetic
     methods: tuple[str, ...] = (*ESTIMATORS, KMEANS)
     anchors_per_cluster: int | None = None
 
-    def clustering(self, name: str, data: Labelled) -> Callable[[], np.ndarray]:
+    def clustering(self, name: str, data: Labeled) -> Callable[[], np.ndarray]:
         if name == "CICAG" and self.anchors_per_cluster:
             return clustering(name, data, n_anchors=self.anchors_per_cluster * n_classes(data[1]))
         return clustering(name, data)

@@ -10,15 +10,14 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.cases.methods import KMEANS, accuracy, n_classes
-from benchmarks.data import Labelled
+from benchmarks.data import Labeled
 from benchmarks.measure import timed
 from benchmarks.peers import concatenate
 from benchmarks.report.fits import Fit, fit
 from benchmarks.report.parts import BLANK, Header, Parts, Size, figures, times
 from benchmarks.report.stored import lazy, mapped, synthetic_files, two_workers
-from fastmvc._backend.rows import is_dask
-from fastmvc._cicag import algorithm as anchor_graphs
-from fastmvc._cicag import model as anchoring
+from fastmvc._backend.blocks import is_dask
+from fastmvc._cicag import algorithm
 from fastmvc._cicag.algorithm import update_anchors
 
 _NAMES = ("FastMVC", "CICAG")
@@ -41,13 +40,13 @@ class _Traffic:
         return np.array([sum(tasks.values()), self.n_bytes])
 
 
-def _traffic(client: Any, data: Labelled) -> list[list[str]]:
+def _traffic(client: Any, data: Labeled) -> list[list[str]]:
     """From fits of their own, since counting takes time."""
-    traffic, solve, counts = _Traffic(client), anchoring.solve, {}
+    traffic, solve, counts = _Traffic(client), algorithm.solve, {}
 
     def counted_solve(*arguments: Any) -> Any:
         before = traffic.totals()
-        with patch.object(anchor_graphs, "update_anchors", wraps=update_anchors) as iteration:
+        with patch.object(algorithm, "update_anchors", wraps=update_anchors) as iteration:
             result = solve(*arguments)
         if any(map(is_dask, arguments)):
             n_iter = iteration.call_count
@@ -56,7 +55,7 @@ def _traffic(client: Any, data: Labelled) -> list[list[str]]:
 
     with (
         patch.object(client, "gather", traffic.counted_gather),
-        patch.object(anchoring, "solve", counted_solve),
+        patch.object(algorithm, "solve", counted_solve),
     ):
         for name in _NAMES:
             before = traffic.totals()
@@ -79,7 +78,7 @@ def _deadline(seconds: int) -> Iterator[None]:
         signal.signal(signal.SIGALRM, previous)
 
 
-def _dask_ml(data: Labelled) -> Fit:
+def _dask_ml(data: Labeled) -> Fit:
     """Each chunk is scaled by the statistics of its own first rows."""
     import dask.array as da
     from dask_ml.cluster import KMeans

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from benchmarks.cases.methods import accuracy, clustering, nmi, warm_up
-from benchmarks.data import Labelled, synthetic
+from benchmarks.data import Labeled, synthetic
 from benchmarks.measure import added_peak, in_fresh_process, timed
 
 
@@ -17,7 +17,7 @@ class Fit:
     added_bytes: int | None = None
 
 
-def fit(name: str, data: Labelled, repeats: int = 3, budget: float = 1.5, **options: Any) -> Fit:
+def fit(name: str, data: Labeled, repeats: int = 3, budget: float = 1.5, **options: Any) -> Fit:
     seconds, labels = timed(clustering(name, data, **options), repeats, budget)
     return Fit(seconds, accuracy(data[1], labels), nmi(data[1], labels))
 

@@ -49,7 +49,7 @@ def _vectors(kernel: Any) -> str:
 def run(size: Size) -> Parts:
     with threadpool_limits(1):
         gemm = _gemm_rate()
-        columns = ["ms", "GFLOP/s", "GB/s", "Bound by", "Share of the bound", "Vectorised"]
+        columns = ["ms", "GFLOP/s", "GB/s", "Bound by", "Share of the bound", "Vectorized"]
         yield Header(["Kernel, one thread", *columns])
         yield ["float32 GEMM", BLANK, figures(gemm / 1e9), *[BLANK] * 4]
         for name, make in KERNELS.items():

@@ -8,13 +8,13 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import pairwise_distances, silhouette_score
 
 from benchmarks.cases.methods import CONTINUAL, ESTIMATORS, accuracy, model, n_classes
-from benchmarks.data import Labelled, load_benchmark, synthetic
+from benchmarks.data import Labeled, load_benchmark, synthetic
 from benchmarks.measure import timed
 from benchmarks.peers import concatenate
 from benchmarks.report.parts import BLANK, Header, Parts, Size, decimals, figures, times
 
 
-def _held_out(name: str, data: Labelled) -> list[float]:
+def _held_out(name: str, data: Labeled) -> list[float]:
     (views, truth), cut = data, len(data[1]) // 5
     fitted = model(name, n_classes(truth)).fit([view[cut:] for view in views])
     new = [view[:cut] for view in views]
@@ -22,7 +22,7 @@ def _held_out(name: str, data: Labelled) -> list[float]:
     return [accuracy(truth[cut:], fitted.labels_), *(accuracy(truth[:cut], p) for p in predicted)]
 
 
-def _prediction(sets: list[Labelled], n_samples: int) -> Parts:
+def _prediction(sets: list[Labeled], n_samples: int) -> Parts:
     scores = ["Fitted (%)", "Held-out fifth (%)", "From the first view alone (%)"]
     speeds = ["Million rows a second", "Against one projection", "One row (ms)"]
     yield Header(["`predict`", *scores, *speeds])
@@ -51,7 +51,7 @@ def _silhouette_sweep(views: list[np.ndarray]) -> int:
     return max(range(2, 41), key=silhouette)
 
 
-def _choosing_k(sets: dict[str, Labelled]) -> Parts:
+def _choosing_k(sets: dict[str, Labeled]) -> Parts:
     yield Header(["Clusters", "True", '`"auto"`', "Silhouette sweep", 'Cost of `"auto"`, in fits'])
     counts, seconds = [], []
     for dataset, (views, truth) in sets.items():
@@ -67,7 +67,7 @@ def _choosing_k(sets: dict[str, Labelled]) -> Parts:
     yield ["**Mean of abs(log(found/true)); total cost**", BLANK, *errors, times(auto / one)]
 
 
-def _with_known_labels(name: str, data: Labelled) -> list[float]:
+def _with_known_labels(name: str, data: Labeled) -> list[float]:
     (views, truth), cut = data, len(data[1]) // 10
     estimator, known = (
         model(name, n_classes(truth)),
@@ -77,7 +77,7 @@ def _with_known_labels(name: str, data: Labelled) -> list[float]:
     return [accuracy(truth[cut:], labels[cut:]) for labels in fits]
 
 
-def _known_labels(sets: list[Labelled]) -> Parts:
+def _known_labels(sets: list[Labeled]) -> Parts:
     yield Header(["Accuracy on the other 90%", "No labels (%)", "10% known (%)", "Sets that gain"])
     for name in CONTINUAL:
         without, given = np.transpose([_with_known_labels(name, data) for data in sets])

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from benchmarks.cases.methods import ALL_ROWS, ESTIMATORS, KMEANS, PEERS, SPECTRAL, warm_up
-from benchmarks.data import Labelled, load_benchmark, load_fashion
+from benchmarks.data import Labeled, load_benchmark, load_fashion
 from benchmarks.report import pictures
 from benchmarks.report.fits import Fit, fit, fresh_fit
 from benchmarks.report.parts import BLANK, Header, Parts, Size, figures, gigabytes, times
@@ -27,7 +27,7 @@ def _table(
         yield [*row, gigabytes(own.added_bytes)] if has_memory else row
 
 
-def _summed(sets: list[Labelled], name: str) -> Fit:
+def _summed(sets: list[Labeled], name: str) -> Fit:
     fits = [fit(name, data, 2, 0.3) for data in sets]
     scores = np.mean([(one.accuracy, one.nmi) for one in fits], 0)
     return Fit(sum(one.seconds for one in fits), *scores)

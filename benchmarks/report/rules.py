@@ -11,42 +11,43 @@ import numpy as np
 from benchmarks.cases.methods import fitted_accuracy
 from benchmarks.data import SPECIAL, load
 from benchmarks.report.parts import BLANK, Header, Parts, Size, decimals
-from fastmvc._fastmvc.algorithm import Sketching
-from fastmvc._fastmvc.cuts import Referee
-from fastmvc._fastmvc.view_weights import Jury
+from fastmvc._fastmvc import algorithm, cuts
+from fastmvc._fastmvc.view_weights import ViewAgreement
 from fastmvc._preprocessing import scaling
 
 
 def _no_square_root() -> AbstractContextManager:
     fit = scaling._fit_dense_scaler
 
-    def fit_without(sample: np.ndarray, name: str, executor: Any) -> Any:
-        scaler = fit(sample, name, executor)
-        return fit(sample, "standard", executor) if scaler.name == "counts" else scaler
+    def fit_without(sample: np.ndarray, name: str) -> Any:
+        scaler = fit(sample, name)
+        return fit(sample, "standard") if scaler.name == "counts" else scaler
 
     return patch.object(scaling, "_fit_dense_scaler", fit_without)
 
 
-def _one_reading(number: int) -> AbstractContextManager:
-    fuse = Sketching.fuse
+def _one_embedding(number: int) -> AbstractContextManager:
+    every = algorithm.candidate_embeddings
 
-    def fuse_one(*arguments: Any) -> Any:
-        fused = fuse(*arguments)
-        return replace(fused, readings=[fused.readings[number]])
+    def only_one(*arguments: Any) -> Any:
+        candidates = every(*arguments)
+        return replace(candidates, embeddings=[candidates.embeddings[number]], penalties=(1.0,))
 
-    return patch.object(Sketching, "fuse", fuse_one)
+    return patch.object(algorithm, "candidate_embeddings", only_one)
 
 
 VARIANTS = {
     "Every rule": nullcontext,
-    "Equal view weights": partial(patch.object, Jury, "weights", lambda j: np.ones(len(j.probes))),
+    "Equal view weights": partial(
+        patch.object, ViewAgreement, "weights", lambda j: np.ones(len(j.probes))
+    ),
     "No square root for skewed dense views": _no_square_root,
     "No exception for principal components": partial(
         patch.object, scaling, "_are_components", return_value=False
     ),
-    "Only the first reading": partial(_one_reading, 0),
-    "Only the last reading": partial(_one_reading, -1),
-    "No neighbour vote": partial(patch.object, Referee, "votes", return_value=None),
+    "Only the first reading": partial(_one_embedding, 0),
+    "Only the last reading": partial(_one_embedding, -1),
+    "No neighbor vote": partial(patch.object, cuts, "neighbor_votes", return_value=None),
 }
 
 

@@ -3,12 +3,12 @@
 from benchmarks.cases.methods import CONTINUAL, ESTIMATORS, KMEANS, accuracy
 from benchmarks.cases.operations import OPERATIONS, SIZES, operations
 from benchmarks.cases.shapes import ADD_VIEW_SAMPLES, SHAPES, VIEWS_BEFORE, Shape, adding_a_view
-from benchmarks.data import Labelled
+from benchmarks.data import Labeled
 from benchmarks.measure import timed
 from benchmarks.report.parts import BLANK, Header, Parts, Size, figures
 
 
-def _cell(shape: Shape, name: str, data: Labelled) -> str:
+def _cell(shape: Shape, name: str, data: Labeled) -> str:
     if name not in shape.methods:
         return BLANK
     seconds, labels = timed(shape.clustering(name, data), budget=0.6)

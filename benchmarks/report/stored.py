@@ -11,7 +11,7 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.cases.methods import ESTIMATORS, warm_up
-from benchmarks.data import Labelled, synthetic
+from benchmarks.data import Labeled, synthetic
 
 _CHUNK_ROWS = 100_000
 
@@ -32,7 +32,7 @@ def synthetic_files(n_samples: int) -> Iterator[Path]:
         yield folder
 
 
-def mapped(folder: Path) -> Labelled:
+def mapped(folder: Path) -> Labeled:
     views = [np.load(path, "r") for path in sorted(folder.glob("view*.npy"))]
     return views, np.load(folder / "labels.npy", "r")
 
@@ -41,7 +41,7 @@ def _read(path: str, block_info: dict[Any, Any]) -> np.ndarray:
     return np.array(np.load(path, "r")[slice(*block_info[None]["array-location"][0])])
 
 
-def lazy(folder: Path) -> Labelled:
+def lazy(folder: Path) -> Labeled:
     """As Dask arrays whose chunks the workers read for themselves."""
     import dask.array as da
 

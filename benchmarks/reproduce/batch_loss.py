@@ -16,7 +16,7 @@ BATCH_COUNTS, DRAWS = (2, 4, 8, 16, 32), 20
 def batched_loss(
     partition: np.ndarray, pairs: sp.csr_array, batches: Iterable[np.ndarray]
 ) -> float:
-    """Eq. 12. Each batch's C_i is normalised by that batch's own ‖H_i‖², as in Eq. 8."""
+    """Eq. 12. Each batch's C_i is normalized by that batch's own ‖H_i‖², as in Eq. 8."""
     return sum(
         ops.contrastive_loss(partition[rows], pairs[rows][:, rows], n_jobs=1) for rows in batches
     )

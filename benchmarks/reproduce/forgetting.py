@@ -29,7 +29,7 @@ def run(output: Output) -> None:
         for panel, name in zip(panels, SETS, strict=True):
             alone, curves = _curves(name)
             steps = np.arange(len(alone)) + 1
-            panel.plot(steps, alone, "x", color="grey", label="The newest view alone")
+            panel.plot(steps, alone, "x", color="gray", label="The newest view alone")
             for method, curve in curves.items():
                 panel.plot(steps, curve, ".-", label=method)
             falls = (np.max(np.maximum.accumulate(curve) - curve) for curve in curves.values())

@@ -60,7 +60,7 @@ def histories(method: str, partitions: Partitions, seed: int) -> Iterator[list[n
     elif method == LATE_FUSION:
         yield [late_fusion(partitions[: t + 1])[0] for t in range(len(partitions))]
     elif method == CONTINUAL:
-        # As many values as the other methods have, centred on equal weight.
+        # As many values as the other methods have, centered on equal weight.
         yield from (continual(partitions, memory=2**5 * lam) for lam in LAMBDAS)
     else:
         yield from over_grid(partitions, PAIRINGS[method](partitions, seed))

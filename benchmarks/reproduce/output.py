@@ -41,7 +41,7 @@ class Output:
     def panels(
         self, name: str, titles: Sequence[str], n_columns: int, x_label: str, y_label: str
     ) -> Iterator[list[Any]]:
-        """One `Axes` for each title. The first one's labelled lines make the legend."""
+        """One `Axes` for each title. The first one's labeled lines make the legend."""
         from matplotlib.figure import Figure
 
         n_rows = -(-len(titles) // n_columns)

@@ -27,7 +27,7 @@ ANCHOR_SETS = ("3Sources", "WebKB", FASHION)
 
 @dataclass(frozen=True)
 class Case:
-    """A labelled set, and the seed of everything that is run on it."""
+    """A labeled set, and the seed of everything that is run on it."""
 
     views: list[Any]
     labels: np.ndarray
@@ -79,7 +79,7 @@ def load_case(name: str, seed: int = 0) -> Case:
 
 
 def neighbor_graph(view: np.ndarray) -> Graph:
-    """Each sample's nearest others by the cosine of their z-scores, symmetrised."""
+    """Each sample's nearest others by the cosine of their z-scores, symmetrized."""
     nearest = ops.nearest_neighbors(StandardScaler().fit_transform(view), GRAPH_NEIGHBORS, n_jobs=1)
     rows, ranks = np.nonzero(nearest >= 0)
     links = sp.csr_array((np.ones(len(rows)), (rows, nearest[rows, ranks])), (len(view),) * 2)

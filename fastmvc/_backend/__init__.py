@@ -1,1 +1,1 @@
-"""Where block steps run: inline, on threads, or on Dask workers."""
+"""Whole-array operations. Blocks, padding, threads and Dask stay behind them."""

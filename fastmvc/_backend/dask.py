@@ -1,4 +1,4 @@
-"""The executor's operations for Dask arrays. Only this module imports Dask."""
+"""The operations of `rows.py` for Dask arrays. Only this module imports Dask."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,17 +10,19 @@ import dask
 import dask.array as da
 import numpy as np
 
-from fastmvc._backend.executor import INLINE, Executor, add_partials, running
-from fastmvc._backend.rows import (
+from fastmvc._backend.blocks import (
     Block,
     Derived,
     Rows,
     apply_in_blocks,
     as_block,
     is_dask,
+    read_all,
     split_indices,
     stack,
+    sum_over,
 )
+from fastmvc._backend.threads import add_partials, running
 
 _FAN_IN = 32
 _HOLE_BYTES = 24 * 10**6
@@ -39,7 +41,7 @@ class _Opaque:
 
 
 @contextmanager
-def _on_worker() -> Iterator[Executor]:
+def _on_worker() -> Iterator[None]:
     """One thread, and a hole in the heap for the steps' temporary arrays.
 
     Dask sets MALLOC_TRIM_THRESHOLD_, under which glibc maps and unmaps every array over 128 kB
@@ -47,8 +49,8 @@ def _on_worker() -> Iterator[Executor]:
     the others from being trimmed once they are freed.
     """
     fence = [np.empty(100_000, np.uint8) for _ in range(_HOLE_BYTES // 100_000)][-1]
-    with running(1) as executor:
-        yield executor
+    with running(1):
+        yield
     del fence
 
 
@@ -68,7 +70,7 @@ def as_dask(derived: Derived) -> da.Array:
     operands: list[Any] = []
     for number, source in enumerate(derived.sources):
         if not is_dask(source):
-            source = da.from_array(INLINE.collect(source), {0: row_chunks, 1: -1}, name=False)
+            source = da.from_array(read_all(source), {0: row_chunks, 1: -1}, name=False)
         operands += [source.rechunk({0: row_chunks}), ("row", f"column-{number}")]
     is_matrix = len(derived.shape) == 2
     return da.blockwise(
@@ -83,8 +85,8 @@ def as_dask(derived: Derived) -> da.Array:
 
 
 def _sum_chunk(step: _Opaque, block: int, chunk: np.ndarray) -> Any:
-    with _on_worker() as executor:
-        return executor.sum_blocks(step.function, as_block(chunk), block)
+    with _on_worker():
+        return sum_over(step.function, as_block(chunk), block)
 
 
 def _add(*parts: Any) -> Any:
@@ -110,14 +112,14 @@ def _take_rows(pieces: list[Any], indices: np.ndarray) -> Block:
 
 
 def _run_task(task: _Opaque, *blocks: Block) -> Any:
-    with _on_worker() as executor:
-        return task.function(stack(blocks), executor)
+    with _on_worker():
+        return task.function(stack(blocks))
 
 
-def on_rows(task: Callable[..., Any], source: Rows, indices: np.ndarray | None) -> Any:
+def on_rows(task: Callable[..., Any], source: Rows, indices: np.ndarray) -> Any:
     """Gather rows on one worker and run `task` there; only its result comes back."""
     bounds = np.cumsum((0, *source.chunks[0]))
     chunks = _chunks(source)
-    parts = split_indices(np.arange(source.shape[0]) if indices is None else indices, bounds)
+    parts = split_indices(indices, bounds)
     blocks = [dask.delayed(_take_rows)(chunks[i], part - bounds[i]) for i, part in parts]
     return dask.delayed(_run_task)(_shared(task), *blocks).compute()

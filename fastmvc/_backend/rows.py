@@ -1,103 +1,42 @@
-"""Matrices that are read one block of rows at a time.
+"""Operations on a source of rows, wherever it is: in memory, on disk or on Dask workers."""
 
-A source of rows is anything with `shape` and row slices: an array, a CSR matrix, a memory map, a
-Zarr or HDF5 array, a Dask array, or one of the lazy results defined here.
-"""
-
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import tempfile
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
-Rows = Any
-Block = Any
-"""A NumPy array or a CSR array."""
+from fastmvc._backend.blocks import (
+    Block,
+    Derived,
+    Rows,
+    Selected,
+    as_block,
+    grain,
+    in_memory,
+    is_dask,
+    read_all,
+    row_blocks,
+    size_in_bytes,
+    sum_over,
+    take,
+)
+from fastmvc._backend.resources import require_memory
+from fastmvc._backend.threads import Result, for_each, report_progress
 
-_BLOCK_CELLS = 2**18
-_SLAB_CELLS = 2**22
+Positions = slice | np.ndarray
+"""Where some rows stand among all. Rows in the same order as all have `slice(None)`."""
 
-
-def block_rows(width: float) -> int:
-    """How many rows of `width` numbers make a block: about 1 MB, so that it stays in cache."""
-    return int(min(max(_BLOCK_CELLS // max(width, 1) // 16 * 16, 32), 8192))
-
-
-def spans(n_rows: int, size: int) -> list[slice]:
-    return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
-
-
-def is_dask(source: Rows) -> bool:
-    return hasattr(source, "__dask_graph__")
-
-
-def in_memory(source: Rows) -> bool:
-    return isinstance(source, np.ndarray) or sp.issparse(source)
-
-
-def as_block(block: Any) -> Block:
-    if hasattr(block, "tocsr"):
-        return sp.csr_array(block.tocsr())
-    # A chunk that came over the network can be unaligned, and would be multiplied differently.
-    return np.require(block, requirements=["A", "E"])
-
-
-def stack(blocks: Sequence[Block], axis: int = 0) -> Block:
-    if len(blocks) == 1:
-        return blocks[0]
-    if any(map(sp.issparse, blocks)):
-        return (sp.vstack, sp.hstack)[axis]([sp.csr_array(block) for block in blocks], "csr")
-    return np.concatenate(blocks, axis)
-
-
-def grain(source: Rows) -> int:
-    """The fewest rows worth reading at once: whole chunks, for a source on disk."""
-    if isinstance(source, Derived | Selected):
-        return source.grain
-    if in_memory(source):
-        return 1
-    chunk = (getattr(source, "chunks", None) or (1,))[0]
-    return int(chunk * max(1, _SLAB_CELLS // source.shape[1] // chunk))
-
-
-def apply_in_blocks(step: Callable[..., Block], size: int, *slabs: Block) -> Block:
-    """`step` on successive blocks of `size` rows of the slabs, stacked."""
-    n_rows = slabs[0].shape[0]
-    if n_rows <= size:
-        return step(*slabs)
-    result = None
-    for span in spans(n_rows, size):
-        block = step(*(slab[span] for slab in slabs))
-        result = np.empty((n_rows, *block.shape[1:]), block.dtype) if result is None else result
-        result[span] = block
-    return result
-
-
-@dataclass(frozen=True)
-class Derived:
-    """The rows that `step` makes from the same rows of `sources`, computed when they are read."""
-
-    step: Callable[..., np.ndarray]
-    sources: tuple[Rows, ...]
-    shape: tuple[int, ...]
-    dtype: Any
-    block: int
-
-    @property
-    def grain(self) -> int:
-        return max(self.block, *map(grain, self.sources))
-
-    def __getitem__(self, span: slice) -> np.ndarray:
-        slabs = (as_block(source[span]) for source in self.sources)
-        return apply_in_blocks(self.step, self.block, *slabs)
+ROW_BLOCK = 2048
+_SPILL_BYTES = 2**30
+_KEEP_BYTES = 2**27
 
 
 def derive(
     step: Callable[..., np.ndarray],
     *sources: Rows,
     width: int | None,
-    block: int,
+    block: int = ROW_BLOCK,
     dtype: Any = np.float32,
 ) -> Rows:
     """Lazy rows: `step` maps blocks of `sources` to `width` columns, or to a vector if None."""
@@ -110,43 +49,78 @@ def derive(
     return derived
 
 
-@dataclass(frozen=True)
-class Selected:
-    """The rows `indices` of a source, in increasing order, fetched when they are read."""
+def sum_blocks(step: Callable[[Block], Any], source: Rows, block: int) -> Any:
+    """The sum of `step` over the blocks of `source`, computed where the blocks are."""
+    if is_dask(source):
+        from fastmvc._backend import dask
 
-    source: Rows
-    indices: np.ndarray
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return len(self.indices), self.source.shape[1]
-
-    @property
-    def grain(self) -> int:
-        return max(1, grain(self.source) * len(self.indices) // self.source.shape[0])
-
-    def __getitem__(self, span: slice) -> Block:
-        return take(self.source, self.indices[span])
+        report_progress()
+        return dask.sum_blocks(step, source, block)
+    return sum_over(step, source, block)
 
 
-def split_indices(indices: np.ndarray, bounds: np.ndarray) -> list[tuple[int, np.ndarray]]:
-    """For each stretch between `bounds` that holds some sorted `indices`: its number, and those."""
-    parts = np.split(indices, np.searchsorted(indices, bounds[1:-1]))
-    return [(number, part) for number, part in enumerate(parts) if len(part)]
+def collect(source: Rows) -> np.ndarray:
+    """Lazy rows as an array in this process."""
+    if isinstance(source, np.ndarray):
+        return source
+    require_memory(size_in_bytes(source), f"a result of shape {source.shape}")
+    return np.asarray(source.compute()) if is_dask(source) else read_all(source)
 
 
-def take(source: Rows, indices: np.ndarray, map_tasks: Callable[..., Any] = map) -> Block:
-    """The rows `indices`, which increase, as one block. No chunk on disk is read twice."""
-    if isinstance(source, Selected):
-        return take(source.source, source.indices[indices], map_tasks)
-    if in_memory(source):
-        return as_block(source if len(indices) == source.shape[0] else source[indices])
+def deliver(source: Rows) -> Any:
+    """Lazy rows for the user: a Dask array stays lazy, and anything else is collected."""
+    return source if is_dask(source) else collect(source)
 
-    def read(part: np.ndarray) -> Block:
-        return as_block(source[int(part[0]) : int(part[-1]) + 1])[part - part[0]]
 
-    bounds = np.arange(0, source.shape[0] + grain(source), grain(source))
-    return stack(list(map_tasks(read, [part for _, part in split_indices(indices, bounds)])))
+def store(source: Rows) -> Rows:
+    """Compute lazy rows once and keep them: on workers, in memory or in a temporary file."""
+    if is_dask(source):
+        return source.persist()
+    if size_in_bytes(source) <= _SPILL_BYTES:
+        return collect(source)
+    with tempfile.TemporaryFile() as file:
+        # Written, not mapped, so that a full disk is an OSError and not a bus error.
+        blocks = row_blocks(source.shape[0], grain(source))
+        for_each(
+            source.__getitem__, blocks, lambda block: file.write(np.ascontiguousarray(block).data)
+        )
+        file.flush()
+        return np.asarray(np.memmap(file, source.dtype, "c", shape=source.shape))
+
+
+def keep(stored: Rows) -> Rows:
+    """Stored rows for a model to hold. A small Dask array is fetched, to outlive workers."""
+    return collect(stored) if size_in_bytes(stored) <= _KEEP_BYTES else stored
+
+
+def take_rows(source: Rows, indices: np.ndarray) -> Block:
+    """The rows `indices`, which increase, in this process."""
+    if is_dask(source):
+        return on_rows(lambda block: block, source, indices)
+    return take(source, indices)
+
+
+def on_rows(task: Callable[[Rows], Result], source: Rows, indices: np.ndarray) -> Result:
+    """Run `task` on the rows `indices` where they are: on a worker, for a Dask array."""
+    if is_dask(source):
+        from fastmvc._backend import dask
+
+        return dask.on_rows(task, source, indices)
+    if len(indices) == source.shape[0]:
+        return task(source)
+    if in_memory(source) or 4 * len(indices) > source.shape[0]:
+        return task(Selected(source, indices))
+    # A small share of a file is read once, however many passes the task makes.
+    return task(as_block(take(source, indices)))
+
+
+def on_sample(
+    task: Callable[[Rows], Result], source: Rows, size: int, rng: np.random.Generator
+) -> Result:
+    """Run a `task` that reads at most `size` rows. Only so many are gathered for it on a worker."""
+    if is_dask(source):
+        return on_rows(task, source, sample_rows(source.shape[0], size, rng))
+    return task(source)
 
 
 def sample_rows(n_rows: int, size: int, rng: np.random.Generator) -> np.ndarray:
@@ -156,10 +130,16 @@ def sample_rows(n_rows: int, size: int, rng: np.random.Generator) -> np.ndarray:
     return np.sort(rng.choice(n_rows, size, replace=False, shuffle=False))
 
 
-def place(values: np.ndarray, rows: np.ndarray | None, n_rows: int, fill: int = 0) -> np.ndarray:
-    """`values` at `rows` (or at the top, for None) of an array of `n_rows` rows."""
-    if rows is None and len(values) == n_rows:
+def scatter_rows(values: Rows, positions: Positions, n_rows: int, fill: int = 0) -> Rows:
+    """`values` at `positions` among `n_rows` rows. Rows that stay where they are stay lazy."""
+    if isinstance(positions, slice) and values.shape[0] == n_rows:
         return values
-    placed = np.full((n_rows, *values.shape[1:]), fill, values.dtype)
-    placed[slice(len(values)) if rows is None else rows] = values
-    return placed
+    values = collect(values)
+    scattered = np.full((n_rows, *values.shape[1:]), fill, values.dtype)
+    scattered[positions] = values
+    return scattered
+
+
+def pad_rows(values: Rows, n_rows: int, fill: int = 0) -> Rows:
+    """`values` with rows of `fill` below them, up to `n_rows`."""
+    return scatter_rows(values, slice(values.shape[0]), n_rows, fill)

@@ -3,29 +3,23 @@
 import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
 from copy import copy
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import TransformerTags
 
-from fastmvc._backend.executor import INLINE, running
-from fastmvc._backend.rows import Rows, is_dask
+from fastmvc._backend.blocks import Rows
+from fastmvc._backend.rows import deliver, scatter_rows
+from fastmvc._backend.threads import inline, running
 from fastmvc._base import parameters
-from fastmvc._fastmvc.n_clusters import score_counts_on_sample
 from fastmvc._input.intake import Name, View, as_view, entries
-from fastmvc._input.sample_index import Roster
-from fastmvc._model import (
-    Model,
-    aligned,
-    confidence_of,
-    confidence_rows,
-    embedding_rows,
-    label_rows,
-)
+from fastmvc._input.sample_index import SampleIndex
+from fastmvc._model import Model, confidence_of, confidence_rows, embedding_rows, label_rows
+from fastmvc._model_file.archive import Contents, write_file
+from fastmvc._model_file.layout import Record, to_members
 from fastmvc._preprocessing.matching import match_views
 
 _FEW_ROWS = 32
@@ -34,6 +28,7 @@ _FEW_ROWS = 32
 class MultiViewClusterer(ClusterMixin, BaseEstimator):
     """Base of the estimators. Fitted attributes are copies from one immutable model."""
 
+    _layout: ClassVar[Record]
     n_clusters: int | str
     scaling: Any
     random_state: Any
@@ -62,13 +57,14 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator):
         self._model = model
 
     def _doubts(self, model: Any) -> Iterator[str]:
-        outcome = model.outcome
-        if not outcome.converged:
+        clustering = model.clustering
+        if not clustering.converged:
             yield "stopped before it converged: its iterations ran out (max_iter)"
-        found = np.count_nonzero(np.bincount(outcome.labels + 1)[1:])
-        if found < len(outcome.centres):
+        n_clusters = len(clustering.centers)
+        found = np.count_nonzero(np.bincount(clustering.labels + 1)[1:])
+        if found < n_clusters:
             yield (
-                f"found {found} distinct clusters, fewer than n_clusters={len(outcome.centres)}: "
+                f"found {found} distinct clusters, fewer than n_clusters={n_clusters}: "
                 "the views may hold too few distinct rows"
             )
 
@@ -83,12 +79,8 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator):
             )
         return n_clusters
 
-    def _score_counts(self, views: Sequence[View], seed: int) -> np.ndarray:
-        scalings = [
-            parameters.scaling_for(self.scaling, i, view.name) for i, view in enumerate(views)
-        ]
-        with running(self.n_jobs) as executor:
-            return score_counts_on_sample(views, scalings, seed, executor)
+    def _scalings(self, views: Sequence[View]) -> list[str]:
+        return [parameters.scaling_for(self.scaling, i, view.name) for i, view in enumerate(views)]
 
     def _check_view_settings(self, names: Sequence[Name]) -> None:
         if not names:
@@ -105,18 +97,18 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator):
     @property
     def labels_(self) -> np.ndarray:
         """Each sample's cluster; −1 for a sample of which no view tells anything."""
-        return self._fitted.outcome.labels.copy()
+        return self._fitted.clustering.labels.copy()
 
     @property
     def embedding_(self) -> np.ndarray:
         """The samples in the space where k-means found the clusters."""
-        with running(self.n_jobs) as executor:
-            return self._fitted.fitted_embedding(executor)
+        with running(self.n_jobs):
+            return self._fitted.embedding()
 
     @property
     def cluster_centers_(self) -> np.ndarray:
-        """The clusters' centres in the space of `embedding_`."""
-        return self._fitted.outcome.centres.copy()
+        """The clusters' centers in the space of `embedding_`."""
+        return self._fitted.clustering.centers.copy()
 
     @property
     def confidence_(self) -> np.ndarray:
@@ -126,7 +118,7 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator):
     @property
     def sample_ids_(self) -> np.ndarray | None:
         """The IDs in the order of `labels_`, or None if no view had any."""
-        return copy(self._fitted.roster.ids)
+        return copy(self._fitted.index.ids)
 
     @property
     def n_clusters_(self) -> int:
@@ -136,7 +128,7 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator):
     @property
     def k_scores_(self) -> dict[int, float] | None:
         """With ``n_clusters="auto"``, each candidate's score; the highest wins."""
-        scores = self._fitted.outcome.k_scores
+        scores = self._fitted.clustering.k_scores
         return None if scores is None else {int(k): float(score) for k, score in scores}
 
     @property
@@ -152,7 +144,7 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator):
     @property
     def objective_(self) -> np.ndarray:
         """The objective after each iteration of the last solve."""
-        return self._fitted.outcome.objective.copy()
+        return self._fitted.clustering.objective.copy()
 
     @property
     def n_iter_(self) -> int:
@@ -162,15 +154,13 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator):
     def _apply(self, rows_of: Callable[..., Rows], views: Any) -> Any:
         model: Model = self._fitted
         matched = match_views(views, model.projections)
-        roster, rows = Roster().admit(list(matched.values()), linked=False)
-        few = roster.n_samples <= _FEW_ROWS
-        with nullcontext(INLINE) if few else running(self.n_jobs) as executor:
+        index, aligned = SampleIndex().align(list(matched.values()), linked=False)
+        with inline() if index.n_samples <= _FEW_ROWS else running(self.n_jobs):
             parts = [
-                aligned(model.encode(number, view.data), at, roster.n_samples, executor)
-                for (number, view), at in zip(matched.items(), rows, strict=True)
+                scatter_rows(model.encode(number, view.data), view.positions, index.n_samples)
+                for number, view in zip(matched, aligned, strict=True)
             ]
-            result = rows_of(model.embedder(list(matched)), model.outcome.centres, *parts)
-            return result if is_dask(result) else executor.collect(result)
+            return deliver(rows_of(model.embedder(list(matched)), model.clustering.centers, *parts))
 
     def predict(self, views: Any) -> np.ndarray:
         """The clusters of new samples.
@@ -196,8 +186,8 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator):
     def confidence(self, views: Any) -> np.ndarray:
         """How clearly each new sample belongs to its cluster. Takes what `predict` takes.
 
-        It is 1 − (distance to the nearest centre) / (distance to the next): 0 on a border, 1 at a
-        centre. It ranks samples and is not a probability.
+        It is 1 − (distance to the nearest center) / (distance to the next): 0 on a border, 1 at a
+        center. It ranks samples and is not a probability.
         """
         return self._apply(confidence_rows, views)
 
@@ -215,6 +205,7 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, atomically. `fastmvc.load` reads it."""
-        from fastmvc._storage import save
-
-        save(self, path)
+        # A subclass is saved as the estimator that it extends.
+        kind = next(kind for kind in type(self).__mro__ if "_layout" in vars(kind))
+        given = {name: getattr(self, name) for name in kind().get_params()}
+        write_file(path, Contents(kind.__name__, given, to_members(self._layout, self._fitted)))

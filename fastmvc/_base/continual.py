@@ -7,29 +7,23 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastmvc._backend.executor import running
-from fastmvc._backend.resources import require_memory
+from fastmvc._backend.threads import running
 from fastmvc._base import parameters
 from fastmvc._base.clusterer import MultiViewClusterer
+from fastmvc._base.incoming import IncomingViews
 from fastmvc._base.progress import stages
-from fastmvc._continual.constraints import Priors
-from fastmvc._continual.coordinates import Method, Stream, add_view
-from fastmvc._continual.model import ContinualModel, conclude
+from fastmvc._continual.history import LabelHistory
+from fastmvc._continual.model import ContinualModel
 from fastmvc._input.intake import Name, View, as_name, as_view, by_name, entries
-from fastmvc._input.sample_index import Roster
-
-_CORE_SAMPLES = 100_000
-_CORE_PER_CLUSTER = 200
+from fastmvc._solvers.seeds import stage_rng
 
 
 class ContinualClusterer(MultiViewClusterer):
     max_samples: int | str | None
 
     @abstractmethod
-    def _method(
-        self, n_clusters: int | None, views: list[View], seed: int, before: ContinualModel | None
-    ) -> Method:
-        """The method with checked settings. `n_clusters` is None if it is to be chosen."""
+    def _update(self, before: Any, incoming: IncomingViews) -> ContinualModel[Any]:
+        """The model after the method's `add_view` on each incoming view, and its `cluster`."""
 
     def fit(
         self,
@@ -85,7 +79,7 @@ class ContinualClusterer(MultiViewClusterer):
         must_link, cannot_link, known_labels : optional
             As in `fit`. They add to what was given before.
         """
-        before = self._model if self.__sklearn_is_fitted__() else None
+        before = self._fitted if self.__sklearn_is_fitted__() else None
         taken = self.view_names_ if before else []
         given = [(len(taken) if name is None else as_name(name), view)]
         if by_name(view) is not None:
@@ -96,7 +90,7 @@ class ContinualClusterer(MultiViewClusterer):
         if not views:
             raise ValueError("no views were given: add_view needs one")
         knowledge = must_link, cannot_link, known_labels
-        self._adopt(self._extend(before, iter([views]), len(views), knowledge))  # type: ignore[arg-type]
+        self._adopt(self._extend(before, iter([views]), len(views), knowledge))
         return self
 
     @property
@@ -106,55 +100,27 @@ class ContinualClusterer(MultiViewClusterer):
         history = self._fitted.history
         return dict(zip(history.n_views.tolist(), history.labels.copy(), strict=True))
 
-    def _core_size(self, n_samples: int, n_clusters: int, priors: Priors) -> int:
-        if parameters.is_auto(self.max_samples):
-            return n_samples if priors else max(_CORE_SAMPLES, _CORE_PER_CLUSTER * n_clusters)
-        return (
-            parameters.optional_integer("max_samples", self.max_samples, max(n_clusters, 2))
-            or n_samples
-        )
-
     def _extend(
         self,
-        before: ContinualModel | None,
+        before: ContinualModel[Any] | None,
         batches: Iterator[list[View]],
         n_views: int | None,
         knowledge: tuple[Any, Any, Any],
-    ) -> ContinualModel:
-        """Add batches of views. A batch is checked as a whole before any work is spent on it."""
-        stream, method = before.stream if before else None, None
-        seed = before.stream.seed if before else parameters.draw_seed(self.random_state)
-        with (
-            running(self.n_jobs) as executor,
-            stages(self.verbose, n_views and n_views + 1, executor) as begin,
-        ):
-            for views in batches:
-                roster, rows = (stream.roster if stream else Roster()).admit(views)
-                priors = stream.priors if stream else Priors()
-                if method is None:
-                    priors = priors.joined(roster, *knowledge)
-                    method = self._method(
-                        self._checked_clusters(roster.n_samples), views, seed, before
-                    )
-                n_core = self._core_size(roster.n_samples, method.n_clusters, priors)
-                stream = stream or Stream.start(seed, roster, priors, n_core)
-                stream = replace(stream.enrolled(roster), priors=priors)
-                n_core = len(stream.seen)
-                request = f"finding {method.n_clusters:,} clusters in {n_core:,} samples"
-                n_bytes = n_core * method.bytes_per_sample(n_core) + 100 * method.n_clusters**2
-                require_memory(n_bytes, request)
-                while views:  # Popped, so that nothing here holds a view when the next is made.
-                    begin(f"view {views[0].name}")
-                    scaling = parameters.scaling_for(
-                        self.scaling, len(stream.encoders), views[0].name
-                    )
-                    stream = add_view(stream, views.pop(0), rows.pop(0), method, scaling, executor)
-            if n_views is None:
-                encoders = stream.encoders if stream else ()
-                self._check_view_settings([encoder.projection.name for encoder in encoders])
-            assert stream is not None and method is not None
-            begin("clustering")
-            return conclude(stream, method.fuse(stream, executor), before, executor)
+    ) -> ContinualModel[Any]:
+        """`n_views` is None for an iterator, whose names can be checked only at its end."""
+        seed = before.state.seed if before else parameters.draw_seed(self.random_state)
+        with running(self.n_jobs), stages(self.verbose, n_views and n_views + 1) as begin:
+            check_names = self._check_view_settings if n_views is None else None
+            incoming = IncomingViews(
+                before, batches, knowledge, self.scaling, self.max_samples, seed, begin, check_names
+            )
+            model = self._update(before, incoming)
+            state = replace(model.state, coordinates=model.state.coordinates.kept())
+        labels = model.clustering.labels
+        history = (before and before.history) or LabelHistory.empty(len(labels), stage_rng(seed, 7))
+        return replace(
+            model, state=state, history=history.with_step(len(model.projections), labels)
+        )
 
 
 def _batch(entry: tuple[Name, Any]) -> list[View]:

@@ -4,15 +4,13 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from fastmvc._backend.executor import Executor
+from fastmvc._backend.threads import reporting
 
 _QUIET_SECONDS = 2.0
 
 
 @contextmanager
-def stages(
-    verbose: bool | None, total: int | None, executor: Executor
-) -> Iterator[Callable[[str], None]]:
+def stages(verbose: bool | None, total: int | None) -> Iterator[Callable[[str], None]]:
     """Yields a function to call as each stage begins.
 
     With `verbose` None the bar appears only in a terminal or a notebook, and only after a while.
@@ -31,6 +29,6 @@ def stages(
             bar.set_description_str(stage, refresh=False)
             bar.update(done)
 
-        executor.on_progress = lambda: bar.update(0)
-        yield begin
+        with reporting(lambda: bar.update(0)):
+            yield begin
         bar.update(1)

@@ -1,162 +1,164 @@
-"""CCMVC-FSF: one round of its Algorithm 2 for each view."""
+"""CCMVC-FSF. `add_view` is one round of the loop in lines 2 to 10 of its Algorithm 2.
 
-from dataclasses import dataclass
+The inner loop, lines 4 to 9, and Algorithm 1 within it are `fuse`, in `_solvers/fusion.py`.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastmvc._backend.executor import Executor
-from fastmvc._ccmvc_fsf.pair_mining import NEGATIVE, POSITIVE, mine_pairs, pair_counts
-from fastmvc._continual.coordinates import (
-    Encoder,
-    Fused,
-    Method,
-    Reduced,
-    Stream,
-    Update,
-    directions,
-)
-from fastmvc._model import stage_rng
-from fastmvc._preprocessing.reduction import Plan
-from fastmvc._solvers.algebra import Sparse, gram, multiply, principal_axes, regress, unit
+from fastmvc._backend.arrays import Sparse, gram, multiply, normalize_rows, squared_norms
+from fastmvc._backend.rows import pad_rows
+from fastmvc._ccmvc_fsf.base_partition import base_partition, view_components
+from fastmvc._ccmvc_fsf.pair_mining import mine_pairs, pair_counts, pair_matrix
+from fastmvc._continual.assignment import assign_labels, duplicate_pairs
+from fastmvc._continual.coordinates import Coordinates, Encoder
+from fastmvc._continual.model import ContinualModel
+from fastmvc._continual.numbering import renumber
+from fastmvc._continual.predictor import Predictor, label_all
+from fastmvc._continual.samples import Samples
+from fastmvc._input.intake import View
+from fastmvc._model import Clustering
+from fastmvc._preprocessing.reduction import prepare
+from fastmvc._solvers.algebra import principal_axes, regress
 from fastmvc._solvers.fusion import fuse
-from fastmvc._solvers.landmarks import Extension
-from fastmvc._solvers.neighbors import find_neighbors
-from fastmvc._solvers.pair_buffer import PairBuffer, neighbor_graph, signed_matrix
-from fastmvc._solvers.spectral import MAX_DIRECTIONS, graph_embedding
+from fastmvc._solvers.pair_buffer import PairBuffer
+from fastmvc._solvers.seeds import stage_rng
+from fastmvc._solvers.spectral import MAX_DIRECTIONS
 
-_SPARE_COMPONENTS, _PASSES = 12, 6
-_GRAPH_COMPONENTS, _GRAPH_NEIGHBORS = 50, 10
 _BUFFERED_VIEWS = 4
 # The default multiplier λ/k, times the mean positive degree of W.
 _CONTRAST = 10.0
 
 
 @dataclass(frozen=True)
-class Consensus:
-    """H*, and the objective of every view's fusion."""
-
-    partition: np.ndarray
-    objectives: tuple[np.ndarray, ...]
-    converged: bool
-
-
-def pair_matrix(buffer: PairBuffer, executor: Executor) -> Sparse:
-    """W. The buffer's source 0 holds the positive pairs, and 1 the negative ones."""
-    used = np.count_nonzero(buffer.sources >= 0)
-    partners = (
-        buffer.partners if used == len(buffer.sources) else buffer.partners[:, buffer.sources >= 0]
-    )
-    return signed_matrix(
-        partners, buffer.sources[buffer.sources >= 0], np.array([POSITIVE, NEGATIVE]), executor
-    )
-
-
-@dataclass(frozen=True)
-class Contrastive(Method):
-    """The settings are those of `CCMVCFSF`."""
+class Settings:
+    """The checked parameters of `CCMVCFSF`. `counts` are r, m_p and m_n; None is the default."""
 
     n_clusters: int
     nonlinear: bool
-    lam: float | None = None
-    counts: tuple[int | None, int | None, int | None] = (None, None, None)
-    buffer_size: int | None = None
-    tol: float = 1e-4
-    max_iter: int = 300
-    k_scores: np.ndarray | None = None
+    lam: float | None
+    counts: tuple[int | None, int | None, int | None]
+    buffer_size: int | None
+    tol: float
+    max_iter: int
 
-    def plan(self, scaling: str, seed: int) -> Plan:
-        n_components = self.n_clusters + _SPARE_COMPONENTS
-        return Plan(
-            self.n_clusters,
-            max(n_components, _GRAPH_COMPONENTS * self.nonlinear),
-            _PASSES,
-            scaling,
-            seed,
-        )
-
-    def n_neighbors(self, n_samples: int) -> int:
-        return _GRAPH_NEIGHBORS * self.nonlinear
-
-    def _budget(self, n_samples: int) -> int:
+    def budget(self, n_samples: int) -> int:
+        """The pairs that a sample keeps."""
         per_view = sum(pair_counts(n_samples, self.n_clusters, *self.counts)[1:])
         return self.buffer_size or max(_BUFFERED_VIEWS * per_view, 1)
 
     def bytes_per_sample(self, n_samples: int) -> int:
-        return 45 * self._budget(n_samples) + 64 * (self.n_clusters + 16)
+        """About the most memory that a fit holds for each fitted row."""
+        return 45 * self.budget(n_samples) + 64 * (self.n_clusters + 16)
 
-    def absorb(self, stream: Stream, view: Reduced, executor: Executor) -> Update:
-        n_samples, n_clusters = len(view.present), self.n_clusters
-        rng = stage_rng(stream.seed, 2, len(stream.encoders))
-        current, to_partition, extension = self.base_partition(view, rng, executor)
-        n_old = stream.coordinates.shape[1]
-        if n_clusters > MAX_DIRECTIONS:
-            # Directions beyond every view's rank are arbitrary, and here they would be the cost.
-            width = max(n_old, np.count_nonzero(to_partition.any(0)), 1)
-            current, to_partition = (
-                np.ascontiguousarray(current[:, :width]),
-                to_partition[:, :width],
-            )
 
-        counts = pair_counts(n_samples, n_clusters, *self.counts)
-        positives, negatives = mine_pairs(current, n_clusters, counts, rng, executor)
-        buffer = stream.buffer or PairBuffer.empty(n_samples, self._budget(n_samples))
-        buffer = buffer.merged(positives, 0, None, executor).merged(negatives, 1, None, executor)
-        pairs = pair_matrix(buffer, executor)
-        degree = float(np.maximum(pairs.weights, 0).sum()) / n_samples or 1.0
-        if priors := stream.priors.within(stream.core):
-            pairs = Sparse.of(pairs.to_scipy() + degree * priors.matrix(n_samples, rng))
+@dataclass(frozen=True)
+class State:
+    """H* and the pairs of W over the fitted rows, and the objective of every view's fusion.
 
-        before: Consensus = stream.memory or Consensus(current, (), True)
-        previous = np.pad(
-            before.partition, np.subtract(current.shape, before.partition.shape)[:, None] * [0, 1]
-        )
-        weight = _CONTRAST / degree if self.lam is None else self.lam / n_clusters
-        fusion = fuse(previous, current, pairs, weight, executor, self.tol, self.max_iter)
-        objectives = (*before.objectives, fusion.objective)
-        memory = Consensus(fusion.consensus, objectives, fusion.converged and before.converged)
+    The `coordinates` approximate H* by a linear function of the views' base partitions, which
+    other rows can be given too.
+    """
 
-        # For new samples: the consensus as a linear function of the views' base partitions.
-        linear = regress(np.hstack([stream.coordinates, current]), fusion.consensus, executor)
-        loadings = (to_partition @ linear[n_old:]).astype(np.float32)
-        mean = np.zeros(len(loadings), np.float32)
-        encoder = Encoder(view.projection, extension is not None, extension, mean, loadings)
-        return Update(
-            memory, buffer, linear[:n_old], multiply(current, linear[n_old:], executor), encoder
+    seed: int
+    samples: Samples
+    coordinates: Coordinates
+    consensus: np.ndarray
+    pairs: PairBuffer
+    objectives: tuple[np.ndarray, ...]
+    converged: bool
+
+    @classmethod
+    def empty(cls, samples: Samples, settings: Settings, seed: int) -> "State":
+        """Line 1: W_0 = 0."""
+        coordinates, n_fitted = Coordinates().grown(samples), samples.n_fitted
+        pairs = PairBuffer.empty(n_fitted, settings.budget(n_fitted))
+        return cls(seed, samples, coordinates, np.zeros((n_fitted, 0), np.float32), pairs, (), True)
+
+    def grown(self, samples: Samples) -> "State":
+        """With room for new samples, of which no view has told anything yet."""
+        return replace(
+            self,
+            samples=samples,
+            coordinates=self.coordinates.grown(samples),
+            consensus=pad_rows(self.consensus, samples.n_fitted),
+            pairs=self.pairs.grown(samples.n_fitted),
         )
 
-    def base_partition(
-        self, view: Reduced, rng: np.random.Generator, executor: Executor
-    ) -> tuple[np.ndarray, np.ndarray, Extension | None]:
-        """H_t, padded with zeros if the view's rank is below k, and how to get it for new rows."""
-        scores, extension = view.scores, None
-        if self.nonlinear and view.projection.kind == "Features" and view.present.any():
-            points, partners = (
-                directions(view.projection, scores, view.present, executor),
-                view.partners,
-            )
-            if partners is None:
-                partners = find_neighbors(points, view.present, _GRAPH_NEIGHBORS, rng, executor)[0]
-            graph = neighbor_graph(partners, np.zeros(partners.shape[1]), np.ones(1), executor)
-            scores = graph_embedding(graph, self.n_clusters, rng, executor) * view.present[:, None]
-            fitted = points[view.present], scores[view.present]
-            extension = Extension.fit(*fitted, self.n_clusters, rng, executor)
-        values, axes = principal_axes(gram(scores, executor), self.n_clusters)
-        to_partition = np.pad(axes / values, ((0, 0), (0, self.n_clusters - len(values))))
-        return multiply(scores, to_partition, executor), to_partition, extension
 
-    def fuse(self, stream: Stream, executor: Executor) -> Fused:
-        memory: Consensus = stream.memory
-        # Where the views together have fewer than k directions, the others are arbitrary.
-        axes = principal_axes(gram(stream.coordinates, executor), cutoff=0.03)[1]
-        partition = memory.partition
-        if axes.shape[1] < len(axes):
-            partition = multiply(partition, axes @ axes.T, executor)
-        embedding, scale = unit(partition, executor), np.ones(len(axes), np.float32)
-        return Fused(
-            [embedding],
-            scale,
-            self.n_clusters,
-            memory.objectives[-1],
-            memory.converged,
-            self.k_scores,
-        )
+def add_view(state: State, view: View, scaling: str, settings: Settings) -> State:
+    """The state after view t."""
+    view, n_fitted, n_clusters = prepare(view), state.samples.n_fitted, settings.n_clusters
+    rng, n_old = stage_rng(state.seed, 2, len(state.objectives)), state.coordinates.width
+
+    # The input: H_t.
+    rows, positions = state.samples.fitted_part(view)
+    projected = view_components(view, rows, scaling, n_clusters, settings.nonlinear, state.seed)
+    projected = projected.scattered(positions, n_fitted)
+    current, to_partition, regressor = base_partition(
+        projected, n_clusters, settings.nonlinear, rng
+    )
+    if n_clusters > MAX_DIRECTIONS:
+        # Directions beyond every view's rank are arbitrary, and here they would be the cost.
+        width = max(n_old, np.count_nonzero(to_partition.any(0)), 1)
+        current, to_partition = np.ascontiguousarray(current[:, :width]), to_partition[:, :width]
+
+    # Line 1: H*_0 = H_1.
+    previous = state.consensus if state.objectives else current
+    previous = np.pad(previous, ((0, 0), (0, current.shape[1] - previous.shape[1])))
+
+    # Line 3: W_t (Eq. 10), with any prior knowledge (section 4.1).
+    counts = pair_counts(n_fitted, n_clusters, *settings.counts)
+    positives, negatives = mine_pairs(current, n_clusters, counts, rng)
+    pairs = state.pairs.merged(positives, 0).merged(negatives, 1)
+    matrix = pair_matrix(pairs)
+    degree = float(np.maximum(matrix.weights, 0).sum()) / n_fitted or 1.0
+    if constraints := state.samples.fitted_constraints():
+        matrix = Sparse.of(matrix.to_scipy() + degree * constraints.matrix(n_fitted, rng))
+
+    # Lines 4 to 9: H*_t (Eq. 13).
+    weight = _CONTRAST / degree if settings.lam is None else settings.lam / n_clusters
+    fusion = fuse(previous, current, matrix, weight, settings.tol, settings.max_iter)
+    del matrix  # The pass over all rows needs the memory.
+
+    # Beyond the paper: H*_t for other rows, by regression on the base partitions.
+    linear = regress(np.hstack([state.coordinates.fitted, current]), fusion.consensus)
+    carry, entry = linear[:n_old], linear[n_old:]
+    loadings = (to_partition @ entry).astype(np.float32)
+    mean = np.zeros(len(loadings), np.float32)
+    encoder = Encoder(projected.projection, regressor is not None, regressor, mean, loadings)
+    term = multiply(current, entry)
+    return replace(
+        state,
+        coordinates=state.coordinates.with_view(view, encoder, term, projected.present, carry),
+        consensus=fusion.consensus,
+        pairs=pairs,
+        objectives=(*state.objectives, fusion.objective),
+        converged=state.converged and fusion.converged,
+    )
+
+
+def cluster(
+    state: State, n_clusters: int, previous_labels: np.ndarray | None = None
+) -> ContinualModel[State]:
+    """k-means on the unit rows of H*, with the clusters numbered after `previous_labels`."""
+    samples, coordinates, consensus = state.samples, state.coordinates, state.consensus
+    samples.constraints.check_labels_below(n_clusters)
+    # Where the views together have fewer than k directions, the others are arbitrary.
+    axes = principal_axes(gram(coordinates.fitted), cutoff=0.03)[1]
+    if axes.shape[1] < len(axes):
+        consensus = multiply(consensus, axes @ axes.T)
+
+    rng, constraints = stage_rng(state.seed, 3), samples.fitted_constraints()
+    inputs = normalize_rows(coordinates.fitted)
+    included = coordinates.observed & (squared_norms(inputs) > 0)
+    ties = np.vstack([duplicate_pairs(inputs, rng), constraints.ties()])
+    embedding, starts = normalize_rows(consensus), stage_rng(int(rng.integers(2**31)))
+    assignment = assign_labels(embedding, included, ties, constraints.known, n_clusters, starts)
+    assignment = renumber(assignment, samples, previous_labels)
+
+    predictor = Predictor.fit(np.ones(coordinates.width, np.float32), inputs, assignment, rng)
+    labels = label_all(assignment, predictor, samples, coordinates)
+    clustering = Clustering(labels, assignment.centers, state.objectives[-1], state.converged)
+    return ContinualModel(state, clustering, assignment.embedding, predictor)

@@ -1,18 +1,21 @@
 """The estimator for the CCMVC-FSF paper."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from fastmvc._backend.executor import running
+from fastmvc._backend.threads import running
 from fastmvc._base import parameters
 from fastmvc._base.continual import ContinualClusterer
-from fastmvc._ccmvc_fsf.algorithm import Contrastive, pair_matrix
-from fastmvc._continual.coordinates import Method
+from fastmvc._base.incoming import IncomingViews
+from fastmvc._ccmvc_fsf.algorithm import Settings, State, add_view, cluster
+from fastmvc._ccmvc_fsf.layout import LAYOUT
+from fastmvc._ccmvc_fsf.pair_mining import pair_matrix
 from fastmvc._continual.model import ContinualModel
-from fastmvc._fastmvc.cuts import best_count
-from fastmvc._input.intake import View
+from fastmvc._fastmvc.choice import score_counts_on_sample
+from fastmvc._fastmvc.n_clusters import best_count
 
 
 class CCMVCFSF(ContinualClusterer):
@@ -28,8 +31,8 @@ class CCMVCFSF(ContinualClusterer):
     lam : float or "auto", default="auto"
         λ, the weight of the contrastive loss. "auto" scales it inversely with the buffer's degree.
     kernel : {"linear", "neighbors"}, default="linear"
-        Base partitions of feature views: the leading eigenvectors of the centred linear kernel,
-        or of a nearest-neighbour graph. Neither forms an n × n matrix.
+        Base partitions of feature views: the leading eigenvectors of the centered linear kernel,
+        or of a nearest-neighbor graph. Neither forms an n × n matrix.
     n_candidates : int, optional
         r. A sample meets r candidates from its own cluster and 2r from the others. By default
         2⌈√n⌉, at most 512.
@@ -45,6 +48,8 @@ class CCMVCFSF(ContinualClusterer):
     scaling, max_samples, random_state, n_jobs, verbose
         As for `FastMVC`.
     """
+
+    _layout = LAYOUT
 
     def __init__(
         self,
@@ -79,25 +84,39 @@ class CCMVCFSF(ContinualClusterer):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _method(
-        self, n_clusters: int | None, views: list[View], seed: int, before: ContinualModel | None
-    ) -> Method:
-        if before is not None and n_clusters not in (None, self.n_clusters_):
-            raise ValueError("n_clusters cannot change between views: fit the model again")
-        k_scores = before.outcome.k_scores if before else None
-        if n_clusters is None and before is None:
-            k_scores = self._score_counts(views, seed)
-            n_clusters = best_count(k_scores)
-        return Contrastive(
-            n_clusters or self.n_clusters_,
+    def _settings(self, n_clusters: int) -> Settings:
+        return Settings(
+            n_clusters,
             parameters.is_nonlinear(self.kernel),
             None if parameters.is_auto(self.lam) else parameters.number("lam", self.lam),
             parameters.pair_counts(self.n_candidates, self.n_positive, self.n_negative),
             parameters.optional_integer("buffer_size", self.buffer_size),
             parameters.number("tol", self.tol),
             parameters.integer("max_iter", self.max_iter),
-            k_scores,
         )
+
+    def _update(
+        self, before: ContinualModel[State] | None, incoming: IncomingViews
+    ) -> ContinualModel[State]:
+        n_clusters, k_scores = self._checked_clusters(incoming.index.n_samples), None
+        if before is not None:
+            if n_clusters not in (None, self.n_clusters_):
+                raise ValueError("n_clusters cannot change between views: fit the model again")
+            n_clusters, k_scores = self.n_clusters_, before.clustering.k_scores
+        elif n_clusters is None:
+            scalings = self._scalings(incoming.batch)
+            k_scores = score_counts_on_sample(
+                incoming.index, incoming.batch, scalings, incoming.seed
+            )
+            n_clusters = best_count(k_scores)
+        settings, state = self._settings(n_clusters), before.state if before else None
+        for samples, view, scaling in incoming.one_by_one(n_clusters, settings.bytes_per_sample):
+            state = state.grown(samples) if state else State.empty(samples, settings, incoming.seed)
+            state = add_view(state, view, scaling, settings)
+            del view  # Before an iterator makes the next.
+        assert state is not None
+        model = cluster(state, n_clusters, before.clustering.labels if before else None)
+        return replace(model, clustering=replace(model.clustering, k_scores=k_scores))
 
     @property
     def consensus_(self) -> np.ndarray:
@@ -105,15 +124,15 @@ class CCMVCFSF(ContinualClusterer):
 
         Beyond 160 clusters it is no wider than the largest rank of a view.
         """
-        return self._fitted.stream.memory.partition.copy()
+        return self._fitted.state.consensus.copy()
 
     @property
     def pairs_(self) -> sp.csr_array:
         """W over the rows of `consensus_`: 5 for a positive pair and −1 for a negative."""
-        with running(self.n_jobs) as executor:
-            return pair_matrix(self._fitted.stream.buffer, executor).tidy()
+        with running(self.n_jobs):
+            return pair_matrix(self._fitted.state.pairs).tidy()
 
     @property
     def objectives_(self) -> list[np.ndarray]:
         """For each view, the objective after each iteration of its fusion."""
-        return [objective.copy() for objective in self._fitted.stream.memory.objectives]
+        return [objective.copy() for objective in self._fitted.state.objectives]

@@ -4,11 +4,13 @@ from math import ceil, sqrt
 
 import numpy as np
 
-from fastmvc._backend.executor import Executor
-from fastmvc._backend.rows import spans
-from fastmvc._solvers.algebra import unit
-from fastmvc._solvers.kmeans import kmeans, nearest
-from fastmvc._solvers.neighbors import highest
+from fastmvc._backend.arrays import Sparse, normalize_rows, top_k
+from fastmvc._backend.assign import assign
+from fastmvc._backend.blocks import row_blocks
+from fastmvc._backend.graphs import signed_matrix
+from fastmvc._backend.threads import parallel_map
+from fastmvc._solvers.kmeans import kmeans
+from fastmvc._solvers.pair_buffer import PairBuffer
 
 POSITIVE, NEGATIVE = 5.0, -1.0
 """The weights w_p and −w_n of Eq. 10."""
@@ -31,11 +33,7 @@ def pair_counts(
 
 
 def mine_pairs(
-    partition: np.ndarray,
-    n_clusters: int,
-    counts: tuple[int, int, int],
-    rng: np.random.Generator,
-    executor: Executor,
+    partition: np.ndarray, n_clusters: int, counts: tuple[int, int, int], rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each sample's positive and negative partners, best first and padded with −1.
 
@@ -46,12 +44,12 @@ def mine_pairs(
     n_candidates, n_positive, n_negative = counts
     positives = np.full((len(partition), n_positive), -1, np.int32)
     negatives = np.full((len(partition), n_negative), -1, np.int32)
-    points = unit(partition, executor)
+    points = normalize_rows(partition)
     rows = np.flatnonzero(np.einsum("ij,ij->i", points, points))
     if len(rows) < 2:
         return positives, negatives
     present = points if len(rows) == len(points) else points[rows]
-    labels = nearest(present, kmeans(present, n_clusters, rng, executor, n_starts=3), executor)
+    labels = assign(present, kmeans(present, n_clusters, rng, n_starts=3))
     shuffle = rng.permutation(len(rows))
     rows = rows[shuffle[np.argsort(labels[shuffle], kind="stable")]]
     bounds = np.cumsum([0, *np.bincount(labels)])
@@ -61,7 +59,7 @@ def mine_pairs(
     tiles = [
         (start, stop, slice(start + span.start, start + span.stop))
         for start, stop in zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True)
-        for span in spans(stop - start, tile)
+        for span in row_blocks(stop - start, tile)
     ]
     seed = int(rng.integers(2**63))
 
@@ -74,13 +72,24 @@ def mine_pairs(
             itself = np.flatnonzero((inside >= own.start) & (inside < own.stop))
             scores[inside[itself] - own.start, itself] = -np.inf
             if n_positive:
-                positives[rows[own]] = highest(scores, rows[inside], n_positive, -2)
+                positives[rows[own]] = top_k(scores, rows[inside], n_positive, -2)
             others = len(rows) - size
             if n_negative and others:
                 outside = draw.choice(others, min(2 * n_candidates, others), replace=False)
                 outside = rows[outside + size * (outside >= start)]
                 scores = -queries @ points.take(outside, 0).T
-                negatives[rows[own]] = highest(scores, outside, n_negative, -2)
+                negatives[rows[own]] = top_k(scores, outside, n_negative, -2)
 
-    executor.map(mine, spans(len(tiles), max(1, 2**20 // (tile * n_candidates))))
+    parallel_map(mine, row_blocks(len(tiles), max(1, 2**20 // (tile * n_candidates))))
     return positives, negatives
+
+
+def pair_matrix(buffer: PairBuffer) -> Sparse:
+    """W. The buffer's source 0 holds the positive pairs, and 1 the negative ones."""
+    used = np.count_nonzero(buffer.sources >= 0)
+    partners = (
+        buffer.partners if used == len(buffer.sources) else buffer.partners[:, buffer.sources >= 0]
+    )
+    return signed_matrix(
+        partners, buffer.sources[buffer.sources >= 0], np.array([POSITIVE, NEGATIVE])
+    )

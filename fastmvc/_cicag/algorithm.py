@@ -1,129 +1,52 @@
-"""Algorithm 1 of the CICAG paper: anchors, each view's own graph, and the common graph."""
+"""CICAG. `fit` is its Algorithm 1, and `solve` the loop in lines 2 to 6."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import partial
 
 import numpy as np
 
-from fastmvc._backend.executor import Executor
-from fastmvc._backend.rows import Rows
-from fastmvc._cicag.balance import NEWTON_ANCHORS, balance, project, score_block
+from fastmvc._backend.arrays import multiply, normalize_rows, squared_norms
+from fastmvc._backend.assign import assign, label_means
+from fastmvc._backend.blocks import Rows
+from fastmvc._backend.rows import collect, keep, sample_rows, take_rows
+from fastmvc._cicag.balance import NEWTON_ANCHORS, balance
+from fastmvc._cicag.components import SPARE_COMPONENTS, joined_components, view_bounds
+from fastmvc._cicag.embedding import embed_components, fit_spectral_map
+from fastmvc._cicag.graphs import AnchorModel, graph_rows, pull_together, update_graphs
+from fastmvc._cicag.model import CICAGModel
+from fastmvc._input.intake import View
+from fastmvc._input.sample_index import SampleIndex
+from fastmvc._model import Clustering, label_rows
+from fastmvc._preprocessing.projection import Projection
 from fastmvc._solvers.algebra import procrustes
-from fastmvc._solvers.kmeans import kmeans, label_means, nearest
+from fastmvc._solvers.kmeans import kmeans
+from fastmvc._solvers.seeds import stage_rng
 
-
-def pull_together(matrix: np.ndarray, n_clusters: int) -> np.ndarray:
-    """matrix·G, with G = (I + F(FᵀF)⁻¹Fᵀ)/2. Anchor a belongs to cluster a mod c."""
-    n_rows, n_anchors = matrix.shape
-    cluster = np.arange(n_anchors) % n_clusters
-    whole = np.pad(matrix, ((0, 0), (0, -n_anchors % n_clusters)))
-    means = whole.reshape(n_rows, whole.shape[1] // n_clusters, n_clusters).sum(1)
-    return (matrix + (means / np.bincount(cluster))[:, cluster]) / 2
+_COARSE_SAMPLES = 8192
+_BALANCE_TOL = 5e-5
 
 
 @dataclass(frozen=True)
-class AnchorModel:
-    """What determines every graph: the anchors A_i, stacked by view, and ν.
+class Settings:
+    """The checked parameters of `CICAG`. `weights` are α, β and γ."""
 
-    Blocks of samples hold the views side by side, between `bounds`. Graphs come out m × b.
-    """
-
-    anchors: np.ndarray
-    shift: np.ndarray
-    bounds: np.ndarray
     n_clusters: int
-    alpha: float
-    beta: float
-    gamma: float
+    n_anchors: int
+    weights: tuple[float, float, float]
+    tol: float
+    max_iter: int
 
     @property
-    def views(self) -> list[slice]:
-        return [slice(*self.bounds[i : i + 2]) for i in range(len(self.bounds) - 1)]
+    def n_coarse(self) -> int:
+        """The size of the sample on which the iterations begin."""
+        return max(_COARSE_SAMPLES, 4 * self.n_anchors)
 
-    @cached_property
-    def scorer(self) -> "Scorer":
-        pulled = pull_together(self.anchors, self.n_clusters).T
-        common = np.ascontiguousarray(pulled / (len(self.views) * self.gamma), np.float32)
-        own = [np.ascontiguousarray(pulled[:, view] / self.beta, np.float32) for view in self.views]
-        return Scorer(self, common, own)
-
-
-@dataclass(frozen=True)
-class Scorer:
-    """The block steps for one value of the anchors."""
-
-    model: AnchorModel
-    common_anchors: np.ndarray
-    own_anchors: list[np.ndarray]
-
-    def common_scores(self, block: np.ndarray) -> np.ndarray:
-        """S = ΣE_i/(vγ)."""
-        return self.common_anchors @ block[:, : self.model.bounds[-1]].T
-
-    def common_graph(self, block: np.ndarray) -> np.ndarray:
-        """Z (Theorem 3)."""
-        graph = self.common_scores(block)
-        project(graph, self.model.shift)
-        return graph
-
-    def own_graph(self, number: int, block: np.ndarray) -> np.ndarray:
-        """Z_i (Theorem 2)."""
-        graph = self.own_anchors[number] @ block[:, self.model.views[number]].T
-        project(graph)
-        return graph
-
-    def _graphs(self, block: np.ndarray) -> tuple[np.ndarray, float]:
-        """αZ_i + (1 − α)Z for every view, v × m × b, and the block's share of the objective."""
-        model, n_views = self.model, len(self.own_anchors)
-        graphs = np.empty((n_views, len(model.shift), len(block)), np.float32)
-        for graph, anchors, view in zip(graphs, self.own_anchors, model.views, strict=True):
-            np.matmul(anchors, block[:, view].T, out=graph)
-        common = graphs.sum(0)
-        common *= model.beta / (n_views * model.gamma)
-        shared = project(common, model.shift)[0] + len(block) * model.shift.mean()
-        own = sum(project(graph)[0] for graph in graphs)
-        common *= 1 - model.alpha
-        graphs *= model.alpha
-        graphs += common
-        shared *= (1 - model.alpha) * model.gamma * n_views
-        return graphs, 2 * (model.alpha * model.beta * own + shared)
-
-    def fused_graph(self, block: np.ndarray) -> np.ndarray:
-        """Z* (Eq. 36)."""
-        return self._graphs(block)[0].mean(0)
-
-    def sweep(self, block: np.ndarray) -> tuple[float, np.ndarray]:
-        """One block's share of the objective, and of X_iᵀ(αZ_i + (1 − α)Z) for every view."""
-        graphs, objective = self._graphs(block)
-        moments = np.empty(self.model.anchors.shape, np.float32)
-        for graph, view in zip(graphs, self.model.views, strict=True):
-            np.matmul(block[:, view].T, graph.T, out=moments[view])
-        return objective, moments
-
-
-def update_anchors(model: AnchorModel, moments: np.ndarray) -> AnchorModel:
-    """Theorem 1."""
-    pulled = pull_together(moments, model.n_clusters)
-    anchors = np.vstack([procrustes(pulled[view], model.n_clusters) for view in model.views])
-    return replace(model, anchors=anchors)
-
-
-def first_moments(
-    points: np.ndarray,
-    n_clusters: int,
-    n_anchors: int,
-    rng: np.random.Generator,
-    executor: Executor,
-) -> np.ndarray:
-    """XᵀZ for the starting graph: k-means, and within a cluster the nearest of a few members."""
-    labels = nearest(points, kmeans(points, n_clusters, rng, executor), executor)
-    anchor = labels.copy()
-    for cluster in np.unique(labels):
-        members, own = np.flatnonzero(labels == cluster), np.arange(cluster, n_anchors, n_clusters)
-        seeds = points[rng.permutation(members)[: len(own)]]
-        anchor[members] = own[nearest(points[members], seeds)]
-    counts = np.bincount(anchor, minlength=n_anchors)
-    return (label_means(points, anchor, n_anchors) * counts[:, None]).T
+    def n_bytes(self, n_samples: int, widths: Sequence[int]) -> int:
+        """About the most memory that a fit holds; many rows' components go to a temporary file."""
+        n_components = sum(min(width + 1, self.n_clusters + SPARE_COMPONENTS) for width in widths)
+        n_coarse = min(n_samples, self.n_coarse)
+        return self.n_anchors * (16 * n_coarse + 64 * n_components + 8192) + 24 * n_samples
 
 
 @dataclass(frozen=True)
@@ -136,22 +59,52 @@ class Progress:
     converged: bool = False
 
 
-def rebalanced(
-    model: AnchorModel, samples: Rows, tol: float, executor: Executor
-) -> tuple[AnchorModel, bool]:
-    dual = balance(model.scorer.common_scores, samples, model.shift, tol, executor)
-    return replace(model, shift=dual.shift), dual.converged
+def fit(
+    index: SampleIndex,
+    views: Sequence[View],
+    projections: Sequence[Projection],
+    settings: Settings,
+    seed: int,
+) -> CICAGModel:
+    """Algorithm 1 on the views' components, and k-means on the singular vectors of Z*."""
+    n_samples, n_clusters, n_anchors = index.n_samples, settings.n_clusters, settings.n_anchors
+    tol, max_iter, rng = settings.tol, settings.max_iter, stage_rng(seed, 2)
+    components = joined_components(views, projections, n_samples)
+
+    # Line 1, on a sample.
+    coarse = take_rows(components, sample_rows(n_samples, settings.n_coarse, rng))
+    observed = squared_norms(coarse) > 0
+    points = coarse[observed] if observed.any() else coarse
+    moments = first_moments(points, n_clusters, n_anchors, rng)
+    start = 0 * moments, np.zeros(n_anchors), view_bounds(projections)
+    progress = Progress(AnchorModel(*start, n_clusters, *settings.weights), moments)
+
+    # Lines 2 to 6: most of the way on samples, so that a few passes over all rows settle it.
+    if len(coarse) < n_samples:
+        progress = solve(progress, coarse, tol, max_iter)
+    if 16 * settings.n_coarse < n_samples:
+        finer = take_rows(components, sample_rows(n_samples, 8 * settings.n_coarse, rng))
+        progress = solve(progress, finer, tol, max_iter)
+    progress = solve(progress, components, tol * (10 if len(coarse) < n_samples else 1), max_iter)
+    model, balanced = rebalanced(progress.model, components, _BALANCE_TOL)
+
+    # Line 7: Z* (Eq. 36), on the sample.
+    graph = collect(graph_rows(model.scorer.fused_graph, points, n_anchors))
+    spectral_map = fit_spectral_map(graph, n_clusters, rng)
+    centers = kmeans(normalize_rows(multiply(graph, spectral_map)), n_clusters, rng)
+    embed = partial(embed_components, model.scorer, spectral_map)
+    labels = collect(label_rows(embed, centers, components))
+    converged = progress.converged and balanced
+    clustering = Clustering(labels, centers, np.array(progress.objective), converged)
+    return CICAGModel(clustering, index, tuple(projections), keep(components), model, spectral_map)
 
 
-def solve(
-    start: Progress, samples: Rows, tol: float, max_iter: int, executor: Executor
-) -> Progress:
-    """Alternate until the objective falls by less than `tol`, relatively.
+def solve(start: Progress, components: Rows, tol: float, max_iter: int) -> Progress:
+    """Lines 2 to 6, until the objective falls by less than `tol`, relatively.
 
-    No graph is stored: a row of each depends only on the same row of the samples. The moments and
-    ν are run ahead along their last step, and a step that then fails to descend is taken back.
+    The moments and ν are run ahead along their last step, and a step that then fails to descend
+    is taken back.
     """
-    n_cells = len(start.model.shift) * (len(start.model.views) + 1) // 2
     # The objective's error is of second order in the error of the column sums.
     balance_tol = float(np.clip(0.3 * np.sqrt(tol), 1e-4, 1e-2))
     if len(start.model.shift) > NEWTON_ANCHORS:  # Each digit then costs many passes.
@@ -160,10 +113,12 @@ def solve(
     run = 0
     for _ in range(max_iter):
         momentum = max(run - 1, 0) / (run + 2)
+        # Line 3: A_i by Theorem 1.
         model = update_anchors(now.model, now.moments + momentum * (now.moments - old.moments))
+        # Lines 4 and 5: Z_i by Theorem 2, and Z by Theorem 3, whose multipliers ν come first.
         model = replace(model, shift=model.shift + momentum * (model.shift - old.model.shift))
-        model = rebalanced(model, samples, balance_tol, executor)[0]
-        value, moments = executor.sum_blocks(model.scorer.sweep, samples, score_block(n_cells))
+        model = rebalanced(model, components, balance_tol)[0]
+        value, moments = update_graphs(model, components)
         gain = now.objective[-1] - value if now.objective else np.inf
         run = run + 1 if gain > 0 else 0
         if gain > 0:
@@ -171,3 +126,30 @@ def solve(
         if gain <= tol * abs(value) and (gain > 0 or not momentum):
             return replace(now, converged=True)
     return now
+
+
+def first_moments(
+    points: np.ndarray, n_clusters: int, n_anchors: int, rng: np.random.Generator
+) -> np.ndarray:
+    """XᵀZ for the graph of line 1: k-means, and within a cluster the nearest of a few members."""
+    labels = assign(points, kmeans(points, n_clusters, rng))
+    anchor = labels.copy()
+    for cluster in np.unique(labels):
+        members, own = np.flatnonzero(labels == cluster), np.arange(cluster, n_anchors, n_clusters)
+        seeds = points[rng.permutation(members)[: len(own)]]
+        anchor[members] = own[assign(points[members], seeds)]
+    counts = np.bincount(anchor, minlength=n_anchors)
+    return (label_means(points, anchor, n_anchors) * counts[:, None]).T
+
+
+def update_anchors(model: AnchorModel, moments: np.ndarray) -> AnchorModel:
+    """Theorem 1: A_i = U_c·V_cᵀ, from the SVD of X_iᵀ(αZ_i + (1 − α)Z)G."""
+    pulled = pull_together(moments, model.n_clusters)
+    anchors = np.vstack([procrustes(pulled[view], model.n_clusters) for view in model.views])
+    return replace(model, anchors=anchors)
+
+
+def rebalanced(model: AnchorModel, components: Rows, tol: float) -> tuple[AnchorModel, bool]:
+    """Theorem 3: the model whose ν balances Z to `tol`, and whether that was reached."""
+    dual = balance(model.scorer.common_scores, components, model.shift, tol)
+    return replace(model, shift=dual.shift), dual.converged

@@ -1,6 +1,6 @@
 """The dual of the balanced projection (Theorem 3 of the CICAG paper).
 
-    minimise ‖Z − S‖²/2  over  Z ≥ 0, rows summing to 1, columns summing to n/m
+    minimize ‖Z − S‖²/2  over  Z ≥ 0, rows summing to 1, columns summing to n/m
 
 has Z = max(S + μ1ᵀ + 1νᵀ, 0). The kernel solves μ row by row, so only ν is iterated.
 """
@@ -12,9 +12,9 @@ from functools import partial
 
 import numpy as np
 
-from fastmvc._backend.executor import Executor
-from fastmvc._backend.rows import Block, Rows
-from fastmvc._kernels.simplex import project_columns
+from fastmvc._backend.blocks import Block, Rows
+from fastmvc._backend.rows import sum_blocks
+from fastmvc._backend.simplex import project_on_simplex, score_block
 
 # Newton's matrix is m × m. Beyond this size L-BFGS keeps a pass linear in m.
 NEWTON_ANCHORS = 256
@@ -23,28 +23,13 @@ Scores = Callable[[Block], np.ndarray]
 """From a block of rows to a fresh, C-ordered m × b array of its scores."""
 
 
-def score_block(n_anchors: int) -> int:
-    return int(np.clip(2**17 // n_anchors // 64 * 64, 256, 4096)) + 16
-
-
-def project(scores: np.ndarray, shift: np.ndarray | None = None) -> tuple[float, np.ndarray]:
-    """Project the columns of m × b `scores` + `shift` onto the simplex, in place.
-
-    Returns Σ(‖z‖²/2 − ⟨s + shift, z⟩) and each anchor's total.
-    """
-    n_anchors, n_samples = scores.shape
-    shift = np.zeros(n_anchors, scores.dtype) if shift is None else shift.astype(scores.dtype)
-    sums = np.empty(n_anchors)
-    return project_columns(scores, shift, np.empty((4, n_samples), scores.dtype), sums), sums
-
-
 def dual_step(
     scores_of: Scores, shift: np.ndarray, newton: bool, thinning: int, block: Block
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """One block's share of the dual's value and gradient, and of its curvature: the matrix for
     `newton`, else the diagonal, estimated from one in `thinning` rows."""
     graph = scores_of(block)
-    value, sums = project(graph, shift)
+    value, sums = project_on_simplex(graph, shift)
     share = graph.shape[1] / len(shift)
     active = (graph[:, ::thinning] > 0).astype(graph.dtype)
     inverse_support = 1 / (np.ones(len(shift), graph.dtype) @ active)
@@ -85,16 +70,15 @@ def balance(
     source: Rows,
     shift: np.ndarray,
     tol: float,
-    executor: Executor,
     max_passes: int = 200,
     newton_anchors: int = NEWTON_ANCHORS,
 ) -> Balance:
-    """Maximise the dual from ν = `shift`, until each column sum is n/m to a relative `tol`."""
+    """Maximize the dual from ν = `shift`, until each column sum is n/m to a relative `tol`."""
     share, block = source.shape[0] / len(shift), score_block(len(shift))
     thinning = int(np.clip(share // 200, 1, 16))
 
     def evaluate(at: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        return executor.sum_blocks(
+        return sum_blocks(
             partial(dual_step, scores_of, at, len(shift) <= newton_anchors, thinning), source, block
         )
 
@@ -122,14 +106,12 @@ def balance(
     return Balance(shift, bool(np.abs(gradient).max() <= tol * share))
 
 
-def balance_from_cold(
-    scores_of: Scores, scores: np.ndarray, tol: float, executor: Executor
-) -> Balance:
+def balance_from_cold(scores_of: Scores, scores: np.ndarray, tol: float) -> Balance:
     """`balance` without a warm start: from the column means, by way of a sample of the rows."""
     n_samples, n_anchors = scores.shape
     sample = scores[:: max(1, n_samples // max(4096, 64 * n_anchors))]
     shift = -sample.mean(0, np.float64)
     if len(sample) < n_samples:
-        shift = balance(scores_of, sample, shift, 1e-2, executor).shift
+        shift = balance(scores_of, sample, shift, 1e-2).shift
     # A tight tolerance needs Newton, for as long as its matrix is affordable.
-    return balance(scores_of, scores, shift, tol, executor, 5000, 2048)
+    return balance(scores_of, scores, shift, tol, 5000, 2048)

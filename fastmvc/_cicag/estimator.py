@@ -7,15 +7,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastmvc._backend.executor import running
 from fastmvc._backend.resources import require_memory
-from fastmvc._backend.rows import is_dask
+from fastmvc._backend.rows import deliver
+from fastmvc._backend.threads import running
 from fastmvc._base import parameters
 from fastmvc._base.clusterer import MultiViewClusterer
 from fastmvc._base.progress import stages
-from fastmvc._cicag.model import Anchoring
-from fastmvc._fastmvc.cuts import best_count
-from fastmvc._input.sample_index import Roster
+from fastmvc._cicag import algorithm
+from fastmvc._cicag.components import fit_components
+from fastmvc._cicag.graphs import graph_rows
+from fastmvc._cicag.layout import LAYOUT
+from fastmvc._fastmvc.choice import score_counts_on_sample
+from fastmvc._fastmvc.n_clusters import best_count
+from fastmvc._input.sample_index import SampleIndex
+from fastmvc._preprocessing.reduction import prepare
 
 
 class CICAG(MultiViewClusterer):
@@ -45,6 +50,8 @@ class CICAG(MultiViewClusterer):
         As for `FastMVC`.
     """
 
+    _layout = LAYOUT
+
     def __init__(
         self,
         n_clusters: int | str = 8,
@@ -72,7 +79,7 @@ class CICAG(MultiViewClusterer):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _method(self, n_clusters: int, seed: int) -> Anchoring:
+    def _settings(self, n_clusters: int) -> algorithm.Settings:
         n_anchors = parameters.optional_integer("n_anchors", self.n_anchors, n_clusters)
         weights = (
             parameters.number("alpha", self.alpha, high=1),
@@ -80,7 +87,7 @@ class CICAG(MultiViewClusterer):
             parameters.number("gamma", self.gamma, 1e-6, 1e6),
         )
         limits = parameters.number("tol", self.tol), parameters.integer("max_iter", self.max_iter)
-        return Anchoring(n_clusters, n_anchors or 3 * n_clusters, weights, *limits, seed)
+        return algorithm.Settings(n_clusters, n_anchors or 3 * n_clusters, weights, *limits)
 
     def fit(self, views: Any, y: Any = None) -> Self:
         """Cluster the samples.
@@ -92,40 +99,40 @@ class CICAG(MultiViewClusterer):
         y : ignored
         """
         checked, seed = self._checked_views(views), parameters.draw_seed(self.random_state)
-        roster, rows = Roster().admit(checked)
-        n_clusters, k_scores = self._checked_clusters(roster.n_samples), None
-        if n_clusters is None:
-            k_scores = self._score_counts(checked, seed)
-            n_clusters = best_count(k_scores)
-        method = self._method(n_clusters, seed)
-        request = f"CICAG with {method.n_anchors:,} anchors on {roster.n_samples:,} samples"
-        require_memory(
-            method.n_bytes(roster.n_samples, [v.data.shape[1] for v in checked]), request
-        )
-        with (
-            running(self.n_jobs) as executor,
-            stages(self.verbose, len(checked) + 1, executor) as begin,
-        ):
-            projected, n_components = [], method.n_components(roster.n_samples, len(checked))
-            for position, view in enumerate(checked):
+        index, checked = SampleIndex().align(checked)
+        n_samples, scalings = index.n_samples, self._scalings(checked)
+        n_clusters, k_scores = self._checked_clusters(n_samples), None
+        with running(self.n_jobs), stages(self.verbose, len(checked) + 1) as begin:
+            if n_clusters is None:
+                k_scores = score_counts_on_sample(index, checked, scalings, seed)
+                n_clusters = best_count(k_scores)
+            settings = self._settings(n_clusters)
+            request = f"CICAG with {settings.n_anchors:,} anchors on {n_samples:,} samples"
+            require_memory(
+                settings.n_bytes(n_samples, [view.data.shape[1] for view in checked]), request
+            )
+            prepared, projections = [], []
+            for view, scaling in zip(checked, scalings, strict=True):
                 begin(f"view {view.name}")
-                scaling = parameters.scaling_for(self.scaling, position, view.name)
-                projected.append(method.project(view, n_components, scaling, executor))
+                prepared.append(prepare(view))
+                projections.append(
+                    fit_components(prepared[-1], scaling, n_clusters, n_samples, len(checked), seed)
+                )
             begin("anchor graphs")
-            model = method.fit(roster, projected, rows, executor)
-        self._adopt(replace(model, outcome=replace(model.outcome, k_scores=k_scores)))
+            model = algorithm.fit(index, prepared, projections, settings, seed)
+        self._adopt(replace(model, clustering=replace(model.clustering, k_scores=k_scores)))
         return self
 
     def _graph(self, step: Callable[..., Any]) -> np.ndarray:
-        rows = self._fitted.graph(step)
-        with running(self.n_jobs) as executor:
-            return rows if is_dask(rows) else executor.collect(rows)
+        model = self._fitted
+        with running(self.n_jobs):
+            return deliver(graph_rows(step, model.components, len(model.anchor_model.shift)))
 
     @property
     def anchors_(self) -> list[np.ndarray]:
         """A_i for each view: d_i × m, of rank at most c, in the space of the scaled features."""
         model = self._fitted
-        parts = zip(model.views, model.anchor_model.views, strict=True)
+        parts = zip(model.projections, model.anchor_model.views, strict=True)
         return [view.to_features(model.anchor_model.anchors[part]) for view, part in parts]
 
     @property

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from fastmvc._input.ids import as_ids, extend
 from fastmvc._input.intake import View, as_view
 from fastmvc._input.markers import Partition
-from fastmvc._input.sample_index import Roster
+from fastmvc._input.sample_index import SampleIndex
 
 _LINKS_PER_LABEL = 5
 # Against a sample's other pairs. With more, the known samples form directions of their own.
@@ -21,7 +21,7 @@ def _no_pairs() -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Priors:
+class Constraints:
     """Pairs of sample numbers, and a row (sample, label) for each known label."""
 
     must_link: np.ndarray = field(default_factory=_no_pairs)
@@ -32,16 +32,16 @@ class Priors:
         return bool(len(self.must_link) or len(self.cannot_link) or len(self.known))
 
     def joined(
-        self, roster: Roster, must_link: Any, cannot_link: Any, known_labels: Any
-    ) -> "Priors":
+        self, index: SampleIndex, must_link: Any, cannot_link: Any, known_labels: Any
+    ) -> "Constraints":
         """With the user's new knowledge; a new label replaces an old one."""
-        must = np.vstack([self.must_link, _checked_pairs("must_link", must_link, roster)])
-        cannot = np.vstack([self.cannot_link, _checked_pairs("cannot_link", cannot_link, roster)])
-        known = np.vstack([_checked_labels(known_labels, roster), self.known])
-        priors = Priors(must, cannot, known[np.unique(known[:, 0], return_index=True)[1]])
-        if priors:
-            priors._check_consistent(roster.n_samples)
-        return priors
+        must = np.vstack([self.must_link, _checked_pairs("must_link", must_link, index)])
+        cannot = np.vstack([self.cannot_link, _checked_pairs("cannot_link", cannot_link, index)])
+        known = np.vstack([_checked_labels(known_labels, index), self.known])
+        constraints = Constraints(must, cannot, known[np.unique(known[:, 0], return_index=True)[1]])
+        if constraints:
+            constraints._check_consistent(index.n_samples)
+        return constraints
 
     def _check_consistent(self, n_samples: int) -> None:
         groups = connect(self.ties(), n_samples)
@@ -54,21 +54,31 @@ class Priors:
         if len(np.unique(groups[self.known[:, 0]])) < len(np.unique(self.known[:, 1])):
             raise ValueError("must_link joins samples whose known_labels differ")
 
-    def within(self, core: np.ndarray | None) -> "Priors":
+    def within(self, fitted_rows: np.ndarray) -> "Constraints":
         """Renumbered for the fitted rows. Labels outside them are left to the final step."""
-        if core is None or not self:
+        if not self:
             return self
-        if not (np.isin(self.must_link, core).all() and np.isin(self.cannot_link, core).all()):
+        if not (
+            np.isin(self.must_link, fitted_rows).all()
+            and np.isin(self.cannot_link, fitted_rows).all()
+        ):
             raise ValueError(
                 "must_link or cannot_link names a sample outside the rows that this model fits; "
                 "fit it with max_samples=None"
             )
-        known = self.known[np.isin(self.known[:, 0], core)]
-        known = np.column_stack([np.searchsorted(core, known[:, 0]), known[:, 1]])
+        known = self.known[np.isin(self.known[:, 0], fitted_rows)]
+        known = np.column_stack([np.searchsorted(fitted_rows, known[:, 0]), known[:, 1]])
         must, cannot = (
-            np.searchsorted(core, pairs) for pairs in (self.must_link, self.cannot_link)
+            np.searchsorted(fitted_rows, pairs) for pairs in (self.must_link, self.cannot_link)
         )
-        return Priors(must, cannot, known)
+        return Constraints(must, cannot, known)
+
+    def check_labels_below(self, n_clusters: int) -> None:
+        if (highest := self.known[:, 1].max(initial=0)) >= n_clusters:
+            raise ValueError(
+                f"known_labels holds {highest}, but with n_clusters={n_clusters} the clusters are "
+                f"numbered 0 to {n_clusters - 1}"
+            )
 
     def ties(self) -> np.ndarray:
         """Pairs that chain together the samples that must share a cluster."""
@@ -79,15 +89,15 @@ class Priors:
     def matrix(self, n_samples: int, rng: np.random.Generator) -> sp.csr_array:
         """Symmetric; a sample's positive entries, and its negative ones, sum to about ±_STRENGTH.
 
-        A labelled sample is paired with a few others of its label, and a few of other labels.
+        A labeled sample is paired with a few others of its label, and a few of other labels.
         """
         positive, negative = [self.must_link], [self.cannot_link]
         for _ in range(_LINKS_PER_LABEL):
             shuffled = rng.permutation(self.known)
-            positive.append(Priors(known=shuffled).ties())
+            positive.append(Constraints(known=shuffled).ties())
             differ = shuffled[:, 1] != self.known[:, 1]
             negative.append(np.column_stack([shuffled[differ, 0], self.known[differ, 0]]))
-        return _normalised(np.vstack(positive), n_samples) - _normalised(
+        return _normalized(np.vstack(positive), n_samples) - _normalized(
             np.vstack(negative), n_samples
         )
 
@@ -96,7 +106,7 @@ def _adjacency(pairs: np.ndarray, n_samples: int) -> sp.csr_array:
     return sp.csr_array((np.ones(len(pairs), np.float32), tuple(pairs.T)), (n_samples, n_samples))
 
 
-def _normalised(pairs: np.ndarray, n_samples: int) -> sp.csr_array:
+def _normalized(pairs: np.ndarray, n_samples: int) -> sp.csr_array:
     graph = _adjacency(np.vstack([pairs, pairs[:, ::-1]]), n_samples)
     scale = sp.diags_array(np.maximum(graph.sum(1), 1) ** -0.5)
     return _STRENGTH * (scale @ graph @ scale)
@@ -107,30 +117,30 @@ def connect(pairs: np.ndarray, n_samples: int) -> np.ndarray:
     return sp.csgraph.connected_components(_adjacency(pairs, n_samples), directed=False)[1]
 
 
-def _rows_of(name: str, ids: np.ndarray, roster: Roster) -> np.ndarray:
-    if roster.ids is None and not (roster.numbered and ids.dtype.kind != "U"):
+def _rows_of(name: str, ids: np.ndarray, index: SampleIndex) -> np.ndarray:
+    if index.ids is None and not (index.numbered and ids.dtype.kind != "U"):
         raise ValueError(f"{name} has sample IDs, but the views have none")
-    rows = extend(np.arange(roster.n_samples) if roster.ids is None else roster.ids, ids)[1]
-    if (rows >= roster.n_samples).any():
+    rows = extend(np.arange(index.n_samples) if index.ids is None else index.ids, ids)[1]
+    if (rows >= index.n_samples).any():
         raise ValueError(f"{name} names {ids[rows.argmax()].item()!r}, which is in no view")
     return rows
 
 
-def _checked_pairs(name: str, given: Any, roster: Roster) -> np.ndarray:
+def _checked_pairs(name: str, given: Any, index: SampleIndex) -> np.ndarray:
     pairs = _no_pairs() if given is None else np.asarray(given)
     if not pairs.size:
         return _no_pairs()
     if pairs.ndim != 2 or pairs.shape[1] != 2:
         raise ValueError(f"{name} must be a list of pairs, not of shape {pairs.shape}")
     samples = as_ids(pairs.ravel())
-    if samples.dtype.kind == "U" or (roster.ids is not None and roster.ids.dtype.kind != "U"):
-        samples = _rows_of(name, samples, roster)
-    if samples.min() < 0 or samples.max() >= roster.n_samples:
-        raise ValueError(f"{name} must hold sample numbers from 0 to {roster.n_samples - 1}")
+    if samples.dtype.kind == "U" or (index.ids is not None and index.ids.dtype.kind != "U"):
+        samples = _rows_of(name, samples, index)
+    if samples.min() < 0 or samples.max() >= index.n_samples:
+        raise ValueError(f"{name} must hold sample numbers from 0 to {index.n_samples - 1}")
     return samples.reshape(-1, 2).astype(np.int64)
 
 
-def _checked_labels(given: Any, roster: Roster) -> np.ndarray:
+def _checked_labels(given: Any, index: SampleIndex) -> np.ndarray:
     if given is None:
         return _no_pairs()
     view: View = as_view("known_labels", Partition(given))
@@ -138,8 +148,8 @@ def _checked_labels(given: Any, roster: Roster) -> np.ndarray:
     if classes is None or (len(classes) and (classes.dtype.kind == "U" or classes.min() < 0)):
         raise ValueError("known_labels must be a vector of integers from 0, with -1 for unknown")
     samples, codes = view.data.nonzero()
-    if view.ids is not None and (roster.ids is not None or roster.numbered):
-        samples = _rows_of("known_labels", view.ids, roster)[samples]
-    elif view.n_rows != roster.n_samples:
-        raise ValueError(f"known_labels has {view.n_rows} entries for {roster.n_samples} samples")
+    if view.ids is not None and (index.ids is not None or index.numbered):
+        samples = _rows_of("known_labels", view.ids, index)[samples]
+    elif view.n_rows != index.n_samples:
+        raise ValueError(f"known_labels has {view.n_rows} entries for {index.n_samples} samples")
     return np.column_stack([samples, classes[codes]]).astype(np.int64)

@@ -1,24 +1,24 @@
 """The recommended estimator."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fastmvc._base import parameters
 from fastmvc._base.continual import ContinualClusterer
-from fastmvc._continual.coordinates import Method
+from fastmvc._base.incoming import IncomingViews
 from fastmvc._continual.model import ContinualModel
-from fastmvc._fastmvc.algorithm import Sketching
-from fastmvc._input.intake import Name, View
+from fastmvc._fastmvc.algorithm import UNKNOWN_CLUSTERS, State, add_view, bytes_per_sample, cluster
+from fastmvc._fastmvc.layout import LAYOUT
+from fastmvc._input.intake import Name
 
 
 class FastMVC(ContinualClusterer):
     """Multi-view clustering that needs no tuning, and takes views all at once or one at a time.
 
-    Each view leaves its nearest neighbours in a fixed buffer and its principal components in a
-    fixed sketch, and is then dropped. Noise and near copies are recognised without labels.
+    Each view leaves its nearest neighbors in a fixed buffer and its principal components in a
+    fixed sketch, and is then dropped. Noise and near copies are recognized without labels.
 
     Parameters
     ----------
@@ -31,7 +31,7 @@ class FastMVC(ContinualClusterer):
         "auto", "tfidf", "counts", "standard", "center" or "none", for all views or for each.
     max_samples : int, "auto" or None, default="auto"
         The graph is built on a uniform sample of at most this many rows, and the others are
-        labelled as new samples are. "auto" is max(100,000, 200·k), or all rows if prior knowledge
+        labeled as new samples are. "auto" is max(100,000, 200·k), or all rows if prior knowledge
         comes with the first views. None is all rows.
     random_state : int, Generator or RandomState, optional
         With an int, the labels are the same on every run and for every `n_jobs`.
@@ -40,6 +40,8 @@ class FastMVC(ContinualClusterer):
     verbose : bool, optional
         Whether to show a progress bar. By default long fits show one in a terminal or notebook.
     """
+
+    _layout = LAYOUT
 
     def __init__(
         self,
@@ -62,27 +64,34 @@ class FastMVC(ContinualClusterer):
 
     def _check_view_settings(self, names: Sequence[Name]) -> None:
         super()._check_view_settings(names)
-        if self.view_weights is not None:
-            weights = parameters.weights_for(self.view_weights, names)
+        if (weights := self._given_weights(names)) is not None:
             parameters.check_covers("view_weights", self.view_weights, names)
             if not weights.any():
                 raise ValueError("view_weights must hold a positive weight")
 
-    def _method(
-        self, n_clusters: int | None, views: list[View], seed: int, before: ContinualModel | None
-    ) -> Method:
-        given = (
-            None
-            if self.view_weights is None
-            else partial(parameters.weights_for, self.view_weights)
+    def _update(
+        self, before: ContinualModel[State] | None, incoming: IncomingViews
+    ) -> ContinualModel[State]:
+        n_clusters = self._checked_clusters(incoming.index.n_samples)
+        assumed, state = n_clusters or UNKNOWN_CLUSTERS, before.state if before else None
+        for samples, view, scaling in incoming.one_by_one(
+            assumed, lambda _: bytes_per_sample(assumed)
+        ):
+            state = state.grown(samples) if state else State.empty(samples, incoming.seed)
+            weights = self._given_weights([*state.coordinates.view_names, view.name])
+            state = add_view(state, view, scaling, assumed, weights)
+            del view  # Before an iterator makes the next.
+        assert state is not None
+        return cluster(state, n_clusters, before.clustering.labels if before else None)
+
+    def _given_weights(self, names: Sequence[Name]) -> np.ndarray | None:
+        return (
+            None if self.view_weights is None else parameters.weights_for(self.view_weights, names)
         )
-        if n_clusters is None:
-            return Sketching(given_weights=given, choose=True)
-        return Sketching(n_clusters, given)
 
     def _doubts(self, model: Any) -> Iterator[str]:
         yield from super()._doubts(model)
-        if model.stream.memory.jury.deadlocked:
+        if model.state.agreement.no_agreement:
             yield (
                 "found no agreement between the views: unless they describe unrelated things, "
                 "check that their rows are the same samples, in one order or with shared IDs"
@@ -91,9 +100,9 @@ class FastMVC(ContinualClusterer):
     @property
     def view_weights_(self) -> np.ndarray:
         """Each view's say, in the order of `view_names_`. They sum to 1."""
-        return self._fitted.stream.memory.weights.copy()
+        return self._fitted.state.view_weights.copy()
 
     @property
     def view_agreement_(self) -> np.ndarray:
         """For each pair of views, how alike they see the samples: 0 by chance, 1 for a copy."""
-        return self._fitted.stream.memory.jury.agreement.copy()
+        return self._fitted.state.agreement.alignment.copy()

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastmvc._backend.rows import place, sample_rows
+from fastmvc._backend.rows import pad_rows, sample_rows
 
-PROBE_SAMPLES = 1024
+_PROBE_SAMPLES = 1024
 # Agreement of this many standard deviations above chance earns no credit, and full credit.
-_EVIDENCE = (4.0, 8.0)
-# The same for a view's `structure`, which is 1 for independent columns.
-_STRUCTURE = (1.2, 1.6)
+_Z_SCORES = (4.0, 8.0)
+# The same for a view's `signal_to_noise`, which is 1 for independent columns.
+_SIGNAL_TO_NOISE = (1.2, 1.6)
 _UNCONFIRMED, _NOISE = 0.1, 1e-3
 _COPY, _REPEAT = 0.95, 0.995
 _COPY_POWER = 8
@@ -18,59 +18,60 @@ _MIN_OVERLAP = 20
 
 
 @dataclass(frozen=True)
-class Jury:
+class ViewAgreement:
     """A few leading directions of every view on the same few samples, and what they show.
 
-    `agreement` is the alignment of two views' kernels on them (CKA), 0 by chance and 1 for a
-    copy; `evidence` is the same in standard deviations of chance.
+    `alignment` is that of two views' kernels on them (CKA), 0 by chance and 1 for a
+    copy; `z_scores` are the same in standard deviations of chance.
     """
 
     samples: np.ndarray
     probes: tuple[np.ndarray, ...]
-    structure: np.ndarray
-    agreement: np.ndarray
-    evidence: np.ndarray
+    signal_to_noise: np.ndarray
+    alignment: np.ndarray
+    z_scores: np.ndarray
 
     @classmethod
-    def empty(cls, samples: np.ndarray) -> "Jury":
+    def empty(cls, n_samples: int, rng: np.random.Generator) -> "ViewAgreement":
+        samples = sample_rows(n_samples, _PROBE_SAMPLES, rng)
         return cls(samples, (), np.empty(0), np.empty((0, 0)), np.empty((0, 0)))
 
-    def grown(self, n_samples: int, rng: np.random.Generator) -> "Jury":
+    def grown(self, n_samples: int, rng: np.random.Generator) -> "ViewAgreement":
         """With some of the newer samples, if those have become the majority."""
         n_old = self.samples[-1] + 1
         if n_samples <= 2 * n_old:
             return self
         samples = np.append(
-            self.samples, n_old + sample_rows(n_samples - n_old, PROBE_SAMPLES, rng)
+            self.samples, n_old + sample_rows(n_samples - n_old, _PROBE_SAMPLES, rng)
         )
-        probes = tuple(place(probe, None, len(samples)) for probe in self.probes)
+        probes = tuple(pad_rows(probe, len(samples)) for probe in self.probes)
         return replace(self, samples=samples, probes=probes)
 
-    def joined(self, probe: np.ndarray, structure: float) -> "Jury":
+    def joined(self, probe: np.ndarray, signal_to_noise: float) -> "ViewAgreement":
         probe = probe.astype(np.float16)
-        agreement, evidence = np.pad(self.agreement, (0, 1)), np.pad(self.evidence, (0, 1))
+        alignment, z_scores = np.pad(self.alignment, (0, 1)), np.pad(self.z_scores, (0, 1))
         for number, other in enumerate(self.probes):
             aligned, sure = _compare(probe.astype(np.float64), other.astype(np.float64))
-            agreement[number, -1] = agreement[-1, number] = aligned
-            evidence[number, -1] = evidence[-1, number] = sure
-        agreement[-1, -1] = 1
-        structures = np.append(self.structure, structure)
-        return Jury(self.samples, (*self.probes, probe), structures, agreement, evidence)
+            alignment[number, -1] = alignment[-1, number] = aligned
+            z_scores[number, -1] = z_scores[-1, number] = sure
+        alignment[-1, -1] = 1
+        ratios = np.append(self.signal_to_noise, signal_to_noise)
+        return ViewAgreement(self.samples, (*self.probes, probe), ratios, alignment, z_scores)
 
     @property
-    def deadlocked(self) -> bool:
+    def no_agreement(self) -> bool:
         """Whether several views have structure and no two agree, as when rows are mismatched."""
-        several = np.count_nonzero(self.structure > _STRUCTURE[1]) > 1
-        return bool(several and len(self.samples) >= 200 and self.evidence.max() < _EVIDENCE[0])
+        several = np.count_nonzero(self.signal_to_noise > _SIGNAL_TO_NOISE[1]) > 1
+        return bool(several and len(self.samples) >= 200 and self.z_scores.max() < _Z_SCORES[0])
 
     def weights(self) -> np.ndarray:
-        independent = self.agreement < _COPY
-        confirmed = np.interp((self.evidence * independent).max(1), _EVIDENCE, (0, 1))
-        plausible = np.interp(self.structure, _STRUCTURE, (_NOISE, _UNCONFIRMED))
+        independent = self.alignment < _COPY
+        confirmed = np.interp((self.z_scores * independent).max(1), _Z_SCORES, (0, 1))
+        plausible = np.interp(self.signal_to_noise, _SIGNAL_TO_NOISE, (_NOISE, _UNCONFIRMED))
         # Repeats are counted first, so that repeating a view changes no other view's say.
-        repeats = (self.agreement > _REPEAT).sum(1)
-        copies = repeats * (np.clip(self.agreement, 0, 1) ** _COPY_POWER @ (1 / repeats))
-        return np.maximum(confirmed, plausible) / copies * (self.structure > 0)
+        repeats = (self.alignment > _REPEAT).sum(1)
+        copies = repeats * (np.clip(self.alignment, 0, 1) ** _COPY_POWER @ (1 / repeats))
+        return np.maximum(confirmed, plausible) / copies * (self.signal_to_noise > 0)
 
 
 def _alignment(first: np.ndarray, second: np.ndarray) -> float:

@@ -1,14 +1,15 @@
 """Turning what the user passed into checked views, without copying or changing it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from fastmvc._backend.rows import Rows, is_dask
+from fastmvc._backend.blocks import Rows, is_dask
+from fastmvc._backend.rows import Positions
 from fastmvc._input.ids import as_ids
 from fastmvc._input.markers import Features, Graph, Kernel, Marked, Partition
 
@@ -17,7 +18,10 @@ Name = str | int
 
 @dataclass(frozen=True)
 class View:
-    """One view. `numbered` marks a data frame with the default index 0, 1, 2, …"""
+    """One view. `numbered` marks a data frame with the default index 0, 1, 2, …
+
+    `positions` says which samples its rows are, once `SampleIndex.align` has matched them.
+    """
 
     name: Name
     data: Rows
@@ -26,10 +30,15 @@ class View:
     numbered: bool = False
     columns: np.ndarray | None = None
     classes: np.ndarray | None = None
+    positions: Positions = field(default_factory=lambda: slice(None))
 
     @property
     def n_rows(self) -> int:
         return int(self.data.shape[0])
+
+    def without_rows(self) -> "View":
+        """What is small enough to send to a worker."""
+        return replace(self, data=None, ids=None, positions=slice(None))
 
 
 def as_name(key: Any) -> Name:

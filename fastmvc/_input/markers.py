@@ -34,7 +34,7 @@ class Kernel(Marked):
 
 
 class Graph(Marked):
-    """An n × n adjacency matrix with non-negative weights, usually sparse. It is symmetrised."""
+    """An n × n adjacency matrix with non-negative weights, usually sparse. It is symmetrized."""
 
 
 class Partition(Marked):

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from fastmvc._backend.executor import Executor
+from fastmvc._backend.arrays import Sparse, multiply
 from fastmvc._input.intake import checked_csr
-from fastmvc._solvers.algebra import Sparse, multiply
 
 _LARGEST = {np.dtype(np.float32): 1e15, np.dtype(np.float64): 1e100}
 
@@ -53,10 +52,10 @@ def pair_matrix(given: Any, n_samples: int, dtype: np.dtype) -> Sparse:
     return Sparse.of(pairs, dtype)
 
 
-def symmetric(pairs: Sparse, executor: Executor) -> Sparse:
+def symmetric(pairs: Sparse) -> Sparse:
     """(W + Wᵀ)/2, which has the same Tr(HᵀWH). A random probe spares most inputs the transpose."""
     probe = np.random.default_rng(0).random((pairs.n_columns, 2), np.float32) - 0.5
-    product = multiply(pairs, probe, executor).astype(np.float64)
+    product = multiply(pairs, probe).astype(np.float64)
     forms = probe.T.astype(np.float64) @ product
     if abs(forms[0, 1] - forms[1, 0]) <= 8 * np.finfo(pairs.weights.dtype).eps * np.linalg.norm(
         product

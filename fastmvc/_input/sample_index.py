@@ -1,7 +1,7 @@
 """The samples that a model knows, and where a new view's rows stand among them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ _EARLIER = "(earlier views)"
 
 
 @dataclass(frozen=True)
-class Roster:
+class SampleIndex:
     """`numbered`: a data frame with the default index has been seen. `plain`: so has a view
     without IDs. `reordered`: so have two views whose IDs differ in order or number."""
 
@@ -22,10 +22,8 @@ class Roster:
     plain: bool = False
     reordered: bool = False
 
-    def admit(
-        self, views: Sequence[View], linked: bool = True
-    ) -> tuple["Roster", list[np.ndarray | None]]:
-        """The roster with these views' samples, and each view's rows in it (None if in order).
+    def align(self, views: Sequence[View], linked: bool = True) -> tuple["SampleIndex", list[View]]:
+        """The index with these views' samples, and the views with their `positions` in it.
 
         `linked` views must each share a sample with another.
         """
@@ -51,4 +49,8 @@ class Roster:
             )
         numbered = self.numbered or any(view.numbered for view in views)
         n_samples = seen[0][3] if union is None else len(union)
-        return Roster(n_samples, union, numbered, plain, reordered), [rows[v.name] for v in views]
+        aligned = [
+            view if (moved := rows[view.name]) is None else replace(view, positions=moved)
+            for view in views
+        ]
+        return SampleIndex(n_samples, union, numbered, plain, reordered), aligned

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastmvc._input.intake import Name, View, as_view, entries
 from fastmvc._input.markers import Features, Graph, Kernel, Marked
-from fastmvc._input.sample_index import Roster
+from fastmvc._input.sample_index import SampleIndex
 
 
 class Views:
@@ -26,11 +26,10 @@ class Views:
         self._views = [as_view(name, view) for name, view in entries(views)]
         if not self._views:
             raise ValueError("no views were given")
-        for view, rows in zip(self._views, Roster().admit(self._views)[1], strict=True):
-            if rows is not None or view.kind in (Kernel, Graph):
-                cause = (
-                    "is a kernel or a graph" if rows is None else "has other sample IDs or order"
-                )
+        for view in SampleIndex().align(self._views)[1]:
+            in_order = isinstance(view.positions, slice)
+            if not in_order or view.kind in (Kernel, Graph):
+                cause = "is a kernel or a graph" if in_order else "has other sample IDs or order"
                 raise ValueError(f"view {view.name!r} cannot be split by position: it {cause}")
 
     @property

@@ -11,7 +11,7 @@ def best_two(
 ) -> None:
     """For each column j, the c with the highest products[c, j] + bias[c], and the two top values.
 
-    Samples lie in columns so that the loop over them vectorises however few centres there are.
+    Samples lie in columns so that the loop over them vectorizes however few centers there are.
     """
     n_samples = products.shape[1]
     for j in range(n_samples):

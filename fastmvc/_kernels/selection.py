@@ -18,7 +18,7 @@ def select_highest(
 
     The columns are dealt into len(peaks) groups. The K-th highest group maximum is a threshold
     that little more than K scores pass, and only the groups that reach it are read again. Ranks
-    come from counting, which vectorises where a sort or a heap would branch.
+    come from counting, which vectorizes where a sort or a heap would branch.
     `peaks` (at least K long), `values` and `places` (one longer than a row) are scratch.
     """
     n_columns, n_groups, n_best = scores.shape[1], len(peaks), out.shape[1]

@@ -15,7 +15,7 @@ def project_columns(
     and writes each anchor's Σz to `sums`. `work` is 4 × b scratch.
 
     μ is the root of the dual gradient 1 − Σz, found by Newton's method, which is exact here after
-    a few steps. Samples lie in columns so that every loop runs across them and vectorises.
+    a few steps. Samples lie in columns so that every loop runs across them and vectorizes.
     """
     n_anchors, n_samples = scores.shape
     zero, one = scores.dtype.type(0), scores.dtype.type(1)

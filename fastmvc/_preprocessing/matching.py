@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from fastmvc._backend.rows import Block, block_rows, derive, in_memory
+from fastmvc._backend.blocks import Block, block_rows, in_memory
+from fastmvc._backend.rows import derive
 from fastmvc._input.intake import Name, View, as_view, by_name, entries
 from fastmvc._input.markers import Features, Graph, Kernel, Marked, Partition
 from fastmvc._preprocessing.projection import Projection

@@ -6,17 +6,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastmvc._backend.rows import Block, Rows, block_rows, place
+from fastmvc._backend.arrays import Sparse, multiply, pad
+from fastmvc._backend.blocks import Block, Rows, block_rows
+from fastmvc._backend.rows import scatter_rows
 from fastmvc._input.intake import Name
 from fastmvc._preprocessing.scaling import InfiniteValueError, Scaler, SparseScaler
-from fastmvc._solvers.algebra import Sparse, multiply
 
 
 @dataclass(frozen=True)
 class Projection:
     """Scaling and components, folded so that raw rows are read once.
 
-    `structure` is the largest variance over the most that independent columns would show.
+    `signal_to_noise` is the largest variance over the most that independent columns would show.
     """
 
     name: Name
@@ -25,9 +26,32 @@ class Projection:
     columns: np.ndarray | None
     classes: np.ndarray | None
     scaler: Scaler
-    components: np.ndarray
+    padded_components: np.ndarray
     offset: np.ndarray
-    structure: float
+    signal_to_noise: float
+
+    @classmethod
+    def of(
+        cls,
+        name: Name,
+        kind: str,
+        n_features: int,
+        columns: np.ndarray | None,
+        classes: np.ndarray | None,
+        scaler: Scaler,
+        components: np.ndarray,
+        offset: np.ndarray,
+        signal_to_noise: float,
+    ) -> "Projection":
+        """With the components laid out as their product with scaled rows needs them."""
+        components = np.ascontiguousarray(components, np.float32)
+        padded = pad(components) if isinstance(scaler, SparseScaler) else components
+        described = name, kind, n_features, columns, classes
+        return cls(*described, scaler, padded, offset.astype(np.float32), signal_to_noise)
+
+    @property
+    def components(self) -> np.ndarray:
+        return self.padded_components[:, : self.width]
 
     @property
     def width(self) -> int:
@@ -49,7 +73,7 @@ class Projection:
     def reduce(self, scaled: np.ndarray | Sparse, present: np.ndarray) -> np.ndarray:
         """The components of scaled rows; zero where the sample is absent."""
         if isinstance(scaled, Sparse):
-            scores = multiply(scaled, self.components)[:, : self.width] - self.offset
+            scores = multiply(scaled, self.padded_components)[:, : self.width] - self.offset
         else:
             scores = scaled @ self.components
             scores -= self.offset
@@ -59,9 +83,9 @@ class Projection:
 
     def to_features(self, points: np.ndarray) -> np.ndarray:
         """Columns given in the components, as columns over the view's scaled features."""
-        lifted = self.components[:, : self.width] @ points
+        lifted = self.components @ points
         if isinstance(self.scaler, SparseScaler):
-            return place(lifted, self.scaler.columns, self.n_features)
+            return scatter_rows(lifted, self.scaler.columns, self.n_features)
         return lifted[:-1]
 
     def __call__(self, block: Block) -> tuple[np.ndarray, np.ndarray]:

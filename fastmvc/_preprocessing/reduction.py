@@ -1,24 +1,16 @@
 """Fitting a view's projection: for features, a ready partition, a kernel or a graph."""
 
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
 
-from fastmvc._backend.executor import Executor
+from fastmvc._backend.arrays import Sparse, multiply
+from fastmvc._backend.blocks import Block, Rows, block_rows, row_blocks, stack, take
+from fastmvc._backend.graphs import normalize, row_sums
 from fastmvc._backend.resources import require_memory
-from fastmvc._backend.rows import (
-    Block,
-    Rows,
-    block_rows,
-    derive,
-    is_dask,
-    sample_rows,
-    spans,
-    stack,
-    take,
-)
+from fastmvc._backend.rows import collect, derive, on_sample, sample_rows, take_rows
+from fastmvc._backend.threads import parallel_map
 from fastmvc._input.intake import View, require_square
 from fastmvc._input.markers import Features, Graph, Kernel, Partition
 from fastmvc._preprocessing.projection import Projection, naming
@@ -33,13 +25,12 @@ from fastmvc._preprocessing.scaling import (
     fit_scaler,
     fit_sparse_scaler,
 )
-from fastmvc._solvers.algebra import Sparse, multiply, pad
 from fastmvc._solvers.components import leading_axes
-from fastmvc._solvers.pair_buffer import normalise, row_sums
+from fastmvc._solvers.seeds import stage_rng
 from fastmvc._solvers.spectral import graph_embedding
 
-# The `structure` of a kernel or a graph, which someone made for the purpose; and of a partition
-# or a few columns, which can hold clusters without any correlation, or nothing.
+# The `signal_to_noise` of a kernel or a graph, which someone made for the purpose; and of a
+# partition or a few columns, which can hold clusters without any correlation, or nothing.
 _STRUCTURED, _UNJUDGED = 10.0, 1.25
 _FAINT = 1.5
 _ONE_LINE = 0.55
@@ -48,52 +39,47 @@ _SAMPLE = 5000
 _SPARSE_SAMPLE = 30_000
 
 
-@dataclass(frozen=True)
-class Plan:
-    """What a method asks of a view's projection."""
+def fit_projection(
+    view: View, scaling: str, n_clusters: int, n_components: int, n_passes: int, seed: int
+) -> Projection:
+    """Fit on a sample of the rows; a kernel or a graph, on all of them.
 
-    n_clusters: int
-    n_components: int
-    n_passes: int
-    scaling: str
-    seed: int
-
-    def rng(self) -> np.random.Generator:
-        """The same for every view, so that neither the order nor a repeat changes its result."""
-        return np.random.default_rng([self.seed, 0])
-
-
-def fit_projection(view: View, plan: Plan, executor: Executor) -> Projection:
-    """Fit on a sample of the rows; a kernel or a graph, on all of them."""
-    fit = {
-        Features: _fit_features,
-        Partition: _fit_partition,
-        Kernel: _fit_kernel,
-        Graph: _fit_graph,
-    }
+    A graph gives a few more components than `n_clusters`, and another view at most `n_components`,
+    from `n_passes` of subspace iteration.
+    """
     with naming(view.name):
-        scaler, components, offset, structure = fit[view.kind](view, plan, executor)
-    components = np.ascontiguousarray(components, np.float32)
-    components = pad(components) if isinstance(scaler, SparseScaler) else components
+        if view.kind is Features:
+            fit = _fit_features(view, scaling, n_components, n_passes, seed)
+        elif view.kind is Partition:
+            fit = _fit_partition(view, n_components, n_passes, seed)
+        elif view.kind is Kernel:
+            fit = _fit_kernel(view, n_components, n_passes, seed)
+        else:
+            fit = _fit_graph(view, n_clusters, seed)
     description = view.name, view.kind.__name__, view.data.shape[1], view.columns, view.classes
-    return Projection(*description, scaler, components, offset.astype(np.float32), structure)
+    return Projection.of(*description, *fit)
 
 
-def fit_where_stored(view: View, plan: Plan, executor: Executor) -> Projection:
-    """`fit_projection`, on a worker if the view is a Dask array."""
-    if not is_dask(view.data):
-        return fit_projection(view, plan, executor)
-    rows = sample_rows(view.n_rows, _SPARSE_SAMPLE, plan.rng())
-    return executor.on_rows(
-        partial(_fit_on, replace(view, data=None, ids=None), plan), view.data, rows
-    )
+def fit_where_stored(
+    view: View, scaling: str, n_clusters: int, n_components: int, n_passes: int, seed: int
+) -> Projection:
+    """`fit_projection`, run where the view's rows are."""
+    described = view.without_rows()
+
+    def fit(data: Rows) -> Projection:
+        return fit_projection(
+            replace(described, data=data), scaling, n_clusters, n_components, n_passes, seed
+        )
+
+    return on_sample(fit, view.data, _SPARSE_SAMPLE, view_rng(seed))
 
 
-def _fit_on(view: View, plan: Plan, data: Rows, executor: Executor) -> Projection:
-    return fit_projection(replace(view, data=data), plan, executor)
+def view_rng(seed: int) -> np.random.Generator:
+    """The same for every view, so that neither the order nor a repeat changes its result."""
+    return stage_rng(seed, 0)
 
 
-def prepare(view: View, executor: Executor) -> View:
+def prepare(view: View) -> View:
     """Check a kernel or a graph for fitting, and give the graph its symmetric form."""
     require_square(view)
     if view.kind not in (Kernel, Graph):
@@ -102,7 +88,7 @@ def prepare(view: View, executor: Executor) -> View:
         require_memory(
             16 * view.n_rows**2, f"view {view.name!r}, a Kernel of {view.n_rows:,} samples,"
         )
-    data = executor.take(view.data, np.arange(view.n_rows))
+    data = take_rows(view.data, np.arange(view.n_rows))
     if view.ids is not None or view.numbered:
         names = (np.arange(view.n_rows) if view.ids is None else view.ids).astype(str)
         if view.columns is None:
@@ -118,7 +104,7 @@ def prepare(view: View, executor: Executor) -> View:
         raise ValueError(f"view {view.name!r}: a Graph has no negative weights; use Kernel")
     graph = graph.maximum(graph.T)
     graph = graph - sp.diags_array(graph.diagonal())
-    # With a loop, a sample resembles its neighbours and not only their other neighbours.
+    # With a loop, a sample resembles its neighbors and not only their other neighbors.
     return replace(view, data=sp.csr_array(graph + sp.diags_array(graph.max(1).toarray().ravel())))
 
 
@@ -129,58 +115,58 @@ def _has_values(block: Block) -> np.ndarray:
     return ~np.isnan(np.fmax.reduce(as_dense(block), 1))
 
 
-def _sample(data: Rows, size: int, plan: Plan, executor: Executor) -> Block:
+def _sample(data: Rows, size: int, seed: int) -> Block:
     """Rows to fit on, from among those that are not all NaN."""
-    rng, rows = plan.rng(), np.arange(data.shape[0])
-    sample = executor.take(data, sample_rows(len(rows), size, rng))
+    rng, rows = view_rng(seed), np.arange(data.shape[0])
+    sample = take_rows(data, sample_rows(len(rows), size, rng))
     if len(rows) <= size:
         return sample
     if not sp.issparse(sample) and _has_values(sample[:: size // 128]).mean() < 0.5:
         known = derive(_has_values, data, width=None, block=block_rows(data.shape[1]), dtype=bool)
-        rows = np.flatnonzero(executor.collect(known))
+        rows = np.flatnonzero(collect(known))
         if len(rows):
-            sample = executor.take(data, rows[sample_rows(len(rows), size, rng)])
+            sample = take_rows(data, rows[sample_rows(len(rows), size, rng)])
     # Each column of a wide, sparse view is seen so rarely that it takes more rows.
     if len(rows) > size and data.shape[1] > size // 4 and background_of(sample) == 0:
         rows = rows[sample_rows(len(rows), _SPARSE_SAMPLE, rng)]
-        parts = [rows[span] for span in spans(len(rows), 1024)]
-        return stack(executor.map(lambda part: as_sparse(take(data, part)), parts))
+        parts = [rows[span] for span in row_blocks(len(rows), 1024)]
+        return stack(parallel_map(lambda part: as_sparse(take(data, part)), parts))
     return sample
 
 
-def _scale_all(scaler: Scaler, sample: Block, executor: Executor) -> np.ndarray | Sparse:
+def _scale_all(scaler: Scaler, sample: Block) -> np.ndarray | Sparse:
     """The scaled rows of the samples that are present."""
     if isinstance(scaler, SparseScaler):
         rows, present = scaler(sample)
         return replace(rows, offsets=np.append(rows.offsets[:-1][present], rows.offsets[-1]))
-    blocks = spans(sample.shape[0], block_rows(sample.shape[1]))
+    blocks = row_blocks(sample.shape[0], block_rows(sample.shape[1]))
     scaled = np.empty((sample.shape[0], sample.shape[1] + 1), np.float32)
 
     def step(span: slice) -> np.ndarray:
         scaled[span], present = scaler(sample[span])
         return present
 
-    present = np.concatenate(executor.map(step, blocks))
+    present = np.concatenate(parallel_map(step, blocks))
     return scaled if present.all() else scaled[present]
 
 
-def _fit_features(view: View, plan: Plan, executor: Executor) -> _Fit:
+def _fit_features(view: View, scaling: str, n_components: int, n_passes: int, seed: int) -> _Fit:
     """Principal components; from more rows and passes if they barely rise above the noise."""
-    size, width = max(_SAMPLE, 4 * plan.n_components), view.data.shape[1]
-    fit = _fit_sample(_sample(view.data, size, plan, executor), plan, executor)
+    size, width = max(_SAMPLE, 4 * n_components), view.data.shape[1]
+
+    def fit_sample(n_rows: int, n_passes: int) -> _Fit:
+        sample = _sample(view.data, n_rows, seed)
+        return _fit_scaled(sample, fit_scaler(sample, scaling), n_components, n_passes, seed)
+
+    fit = fit_sample(size, n_passes)
     more = min(8 * width, _SPARSE_SAMPLE, _MAX_SAMPLE_CELLS // width, view.n_rows)
     if 0 < fit[3] < _FAINT and isinstance(fit[0], DenseScaler) and more > size:
-        plan = replace(plan, n_passes=max(plan.n_passes, 6))
-        fit = _fit_sample(_sample(view.data, more, plan, executor), plan, executor)
+        fit = fit_sample(more, max(n_passes, 6))
     return fit
 
 
-def _fit_sample(sample: Block, plan: Plan, executor: Executor) -> _Fit:
-    return _fit_scaled(sample, fit_scaler(sample, plan.scaling, executor), plan, executor)
-
-
-def _fit_scaled(sample: Block, scaler: Scaler, plan: Plan, executor: Executor) -> _Fit:
-    scaled = _scale_all(scaler, sample, executor)
+def _fit_scaled(sample: Block, scaler: Scaler, n_components: int, n_passes: int, seed: int) -> _Fit:
+    scaled = _scale_all(scaler, sample)
     n_rows, width = scaled.shape
     nothing = scaler, np.zeros((width, 0)), np.zeros(0), 0.0
     if n_rows < 2 or not scaler.gain.any():
@@ -191,7 +177,7 @@ def _fit_scaled(sample: Block, scaler: Scaler, plan: Plan, executor: Executor) -
     else:
         mean, values = np.full(n_rows, 1 / n_rows, np.float32) @ scaled, scaled.ravel()
     energy = float(values @ values)
-    sizes, axes = leading_axes(scaled, mean, plan.n_components, plan.n_passes, plan.rng(), executor)
+    sizes, axes = leading_axes(scaled, mean, n_components, n_passes, view_rng(seed))
     if not len(sizes) or sizes[0] ** 2 < 1e-9 * energy:
         return nothing
     n_varying = np.count_nonzero(scaler.gain)
@@ -201,24 +187,26 @@ def _fit_scaled(sample: Block, scaler: Scaler, plan: Plan, executor: Executor) -
         and sizes[0] ** 2 > _ONE_LINE * energy
     ):
         # The rows lie along one line, where unit length would leave only its two ends.
-        return _fit_scaled(sample, replace(scaler, lift=float(n_varying**0.5)), plan, executor)
+        return _fit_scaled(
+            sample, replace(scaler, lift=float(n_varying**0.5)), n_components, n_passes, seed
+        )
     # Marchenko and Pastur's edge.
     variance = max(energy - n_rows * float(mean @ mean), float(sizes @ sizes)) / n_varying
     edge = variance * (1 + np.sqrt(n_varying / n_rows)) ** 2
-    structure = max(float(sizes[0] ** 2 / edge), _UNJUDGED * (n_varying <= 4))
-    return scaler, axes, mean @ axes, structure
+    signal_to_noise = max(float(sizes[0] ** 2 / edge), _UNJUDGED * (n_varying <= 4))
+    return scaler, axes, mean @ axes, signal_to_noise
 
 
-def _fit_partition(view: View, plan: Plan, executor: Executor) -> _Fit:
+def _fit_partition(view: View, n_components: int, n_passes: int, seed: int) -> _Fit:
     """A ready partition is taken as it is, up to one factor."""
-    sample = executor.take(view.data, sample_rows(view.n_rows, _SPARSE_SAMPLE, plan.rng()))
+    sample = take_rows(view.data, sample_rows(view.n_rows, _SPARSE_SAMPLE, view_rng(seed)))
     width = view.data.shape[1]
     if view.classes is not None:
         scaler = SparseScaler("none", 0.0, np.arange(width), np.ones(width), False, False)
-        if width <= plan.n_components:
+        if width <= n_components:
             return scaler, np.eye(width), np.zeros(width), _UNJUDGED
         rows, mean = scaler(sample)[0], np.zeros(width, np.float32)
-        axes = leading_axes(rows, mean, plan.n_components, plan.n_passes, plan.rng(), executor)[1]
+        axes = leading_axes(rows, mean, n_components, n_passes, view_rng(seed))[1]
         return scaler, axes, np.zeros(axes.shape[1]), _UNJUDGED
     gain = np.full(width, 1 / _largest(as_dense(sample)))
     dense = DenseScaler("none", np.zeros(width), gain, np.empty(0, np.float32), 0.0)
@@ -232,7 +220,7 @@ def _largest(values: np.ndarray) -> float:
     return float(np.nan_to_num(np.abs(ends).max())) or 1.0
 
 
-def _fit_kernel(view: View, plan: Plan, executor: Executor) -> _Fit:
+def _fit_kernel(view: View, n_components: int, n_passes: int, seed: int) -> _Fit:
     """Kernel PCA. A row's components are linear in its similarities to the fitted samples."""
     kernel = as_dense(view.data)
     known = np.flatnonzero(_has_values(kernel))
@@ -240,7 +228,7 @@ def _fit_kernel(view: View, plan: Plan, executor: Executor) -> _Fit:
     gain[known] = 1 / _largest(kernel)
     origin = np.zeros(len(kernel))
     origin[known] = np.nan_to_num(kernel[known[:1], known]) if len(known) else 0
-    probe = known[sample_rows(len(known), 256, plan.rng())]
+    probe = known[sample_rows(len(known), 256, view_rng(seed))]
     corner = kernel[np.ix_(probe, probe)] * gain[probe]
     if (np.abs(corner - corner.T) > 1e-3).any():
         raise ValueError(f"view {view.name!r}: a Kernel must be symmetric")
@@ -248,16 +236,14 @@ def _fit_kernel(view: View, plan: Plan, executor: Executor) -> _Fit:
     if len(known) < 2:
         return scaler, np.zeros((len(kernel) + 1, 0)), np.zeros(0), 0.0
 
-    centred = np.asarray(_scale_all(scaler, kernel, executor))
-    centred = centred[:, :-1] if len(known) == len(kernel) else centred[:, known]
-    mean = centred.mean(0, np.float64).astype(np.float32)
-    centred -= mean
-    centred -= centred.mean(1, keepdims=True)
-    axes = leading_axes(centred, 0 * mean, plan.n_components, plan.n_passes, plan.rng(), executor)[
-        1
-    ]
+    centered = np.asarray(_scale_all(scaler, kernel))
+    centered = centered[:, :-1] if len(known) == len(kernel) else centered[:, known]
+    mean = centered.mean(0, np.float64).astype(np.float32)
+    centered -= mean
+    centered -= centered.mean(1, keepdims=True)
+    axes = leading_axes(centered, 0 * mean, n_components, n_passes, view_rng(seed))[1]
     axes -= axes.mean(0)
-    values, rotation = np.linalg.eigh(axes.T @ multiply(centred, axes, executor))
+    values, rotation = np.linalg.eigh(axes.T @ multiply(centered, axes))
     keep = np.flatnonzero(values > 1e-5 * np.abs(values).max(initial=1e-6))[::-1]
     if values.min(initial=0) < -10 * values.max(initial=1e-6):
         raise ValueError(
@@ -269,8 +255,8 @@ def _fit_kernel(view: View, plan: Plan, executor: Executor) -> _Fit:
     return scaler, components, mean @ components[known], _STRUCTURED
 
 
-def _fit_graph(view: View, plan: Plan, executor: Executor) -> _Fit:
-    """Spectral embedding. A row's components are a weighted sum of its neighbours'."""
+def _fit_graph(view: View, n_clusters: int, seed: int) -> _Fit:
+    """Spectral embedding. A row's components are a weighted sum of its neighbors'."""
     scaler = fit_sparse_scaler(view.data, "center", 0.0)
     columns = np.flatnonzero(np.diff(view.data.indptr))
     if not len(columns):
@@ -279,9 +265,7 @@ def _fit_graph(view: View, plan: Plan, executor: Executor) -> _Fit:
     # Some slack in the degrees keeps small components from taking the leading directions.
     degrees = row_sums(graph)
     slack = 0.25 * float(np.median(degrees))
-    embedding = graph_embedding(
-        normalise(graph, executor, slack), plan.n_clusters, plan.rng(), executor
-    )
+    embedding = graph_embedding(normalize(graph, slack), n_clusters, view_rng(seed))
     gain = (degrees + slack).astype(np.float64) ** -0.5 / view.data.max()
     scaler = replace(scaler, name="none", columns=columns, gain=gain)
     size = np.sqrt(np.square(embedding).sum() / len(columns) * len(graph.indices) / len(columns))

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.sparse as sp
 
-from fastmvc._backend.executor import Executor
-from fastmvc._backend.rows import Block, block_rows, spans
+from fastmvc._backend.arrays import Sparse
+from fastmvc._backend.blocks import Block, block_rows, row_blocks
+from fastmvc._backend.threads import parallel_map, parallel_sum
 from fastmvc._kernels.scaling import LIMIT, column_moments, scale_dense, scale_sparse
-from fastmvc._solvers.algebra import Sparse
 
 SCALINGS = ("auto", "tfidf", "counts", "standard", "center", "none")
 
@@ -19,7 +19,7 @@ _SPARSE_SHARE = 0.3
 _SPARSE_WIDTH = 32
 _MAX_SPARSE_COLUMNS = 2**17
 # A constant of this many standard deviations joins each row before it is scaled to unit length.
-# Wide views do not notice; narrow ones keep their distance from the centre.
+# Wide views do not notice; narrow ones keep their distance from the center.
 _LIFT = 2**0.5
 _MAX_SCORE = 10.0
 _MAX_TABLE_WIDTH = 4096
@@ -120,7 +120,7 @@ class SparseScaler:
 Scaler = DenseScaler | SparseScaler
 
 
-def fit_scaler(sample: Block, scaling: str, executor: Executor) -> Scaler:
+def fit_scaler(sample: Block, scaling: str) -> Scaler:
     background = background_of(sample)
     if background is not None and (scaling != "none" or not background):
         rows = as_sparse(sample, background)
@@ -135,8 +135,8 @@ def fit_scaler(sample: Block, scaling: str, executor: Executor) -> Scaler:
         # Where zeros are otherwise rare, a row of them stands for an absent sample.
         others = np.delete(sample, zero_rows, 0)
         if np.count_nonzero(others == 0) < 0.01 * others.size:
-            return replace(_fit_dense_scaler(others, scaling, executor), zero_is_absent=True)
-    return _fit_dense_scaler(sample, scaling, executor)
+            return replace(_fit_dense_scaler(others, scaling), zero_is_absent=True)
+    return _fit_dense_scaler(sample, scaling)
 
 
 def background_of(sample: Block) -> float | None:
@@ -196,9 +196,9 @@ def fit_sparse_scaler(sample: sp.csr_array, scaling: str, background: float) -> 
     )
 
 
-def _fit_dense_scaler(sample: np.ndarray, scaling: str, executor: Executor) -> DenseScaler:
+def _fit_dense_scaler(sample: np.ndarray, scaling: str) -> DenseScaler:
     # Moments are taken of each column mapped to [0, 1], where no unit can overflow.
-    low, high = executor.map(lambda end: end.reduce(sample).astype(np.float64), [np.fmin, np.fmax])
+    low, high = parallel_map(lambda end: end.reduce(sample).astype(np.float64), [np.fmin, np.fmax])
     if np.isinf(low).any() or np.isinf(high).any():
         raise InfiniteValueError
     if scaling != "none":
@@ -213,7 +213,7 @@ def _fit_dense_scaler(sample: np.ndarray, scaling: str, executor: Executor) -> D
         column_moments(sample[span], low, to_unit, sums)
         return sums
 
-    sums = executor.total(step, spans(len(sample), 4 * block_rows(sample.shape[1])))
+    sums = parallel_sum(step, row_blocks(len(sample), 4 * block_rows(sample.shape[1])))
     root_mean, mean, square, cube = sums[1:] / np.maximum(sums[0], 1)
     deviation = np.sqrt(np.maximum(square - mean**2, 0))
     origin, spread, no_shift = low + mean * extent, deviation * extent, np.empty(0, np.float32)

@@ -1,1 +1,1 @@
-"""Iterations and their block steps. They take arrays and an executor, and know no estimator."""
+"""Iterations that several methods use. They take arrays, and know no view and no estimator."""

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from fastmvc._backend.executor import Executor
-from fastmvc._solvers.algebra import LANES, Sparse, cross, gram, multiply, principal_axes
+from fastmvc._backend.arrays import Sparse, cross, gram, multiply
+from fastmvc._kernels.sparse_product import LANES
+from fastmvc._solvers.algebra import principal_axes
 
 _DIRECT_WIDTH = 160
 
@@ -14,7 +15,6 @@ def leading_axes(
     n_axes: int,
     n_passes: int,
     rng: np.random.Generator,
-    executor: Executor,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Singular values and d × p right singular vectors of `sample` − `mean`, with p ≤ `n_axes`.
 
@@ -23,33 +23,33 @@ def leading_axes(
     n_rows, width = sample.shape
     size = min(-(-(n_axes + 10) // LANES) * LANES, n_rows, width)
     if not isinstance(sample, Sparse) and width <= max(_DIRECT_WIDTH, size * n_passes // 2):
-        centred = sample - mean
-        values, axes = principal_axes(cross(centred, centred, executor), n_axes)
+        centered = sample - mean
+        values, axes = principal_axes(cross(centered, centered), n_axes)
         return values, axes.astype(np.float32)
 
     transposed = Sparse.of(sample.to_scipy().T.tocsr()) if isinstance(sample, Sparse) else sample.T
 
     def forward(axes: np.ndarray) -> np.ndarray:
-        return multiply(sample, axes, executor) - mean @ axes
+        return multiply(sample, axes) - mean @ axes
 
     def backward(basis: np.ndarray) -> np.ndarray:
-        # The basis is centred, so the mean's share of this product is zero.
-        return multiply(transposed, basis, executor)
+        # The basis is centered, so the mean's share of this product is zero.
+        return multiply(transposed, basis)
 
     basis = rng.random((n_rows, size), np.float32) - np.float32(0.5)
     if mean.any():
         basis -= basis.mean(0)
     for _ in range(n_passes):
-        basis = _orthonormal(forward(backward(basis)), executor)
+        basis = _orthonormal(forward(backward(basis)))
         if mean.any():
             basis -= np.full(n_rows, 1 / n_rows, np.float32) @ basis
     loadings = backward(basis)
-    values, rotation = principal_axes(gram(loadings, executor), n_axes)
-    return values, multiply(loadings, rotation / values, executor)
+    values, rotation = principal_axes(gram(loadings), n_axes)
+    return values, multiply(loadings, rotation / values)
 
 
-def _orthonormal(basis: np.ndarray, executor: Executor) -> np.ndarray:
+def _orthonormal(basis: np.ndarray) -> np.ndarray:
     """Cholesky QR. Directions that are only rounding error shrink instead of failing."""
-    normal = gram(basis, executor)
+    normal = gram(basis)
     normal[np.diag_indices_from(normal)] += 1e-13 * np.trace(normal) + 1e-30
-    return multiply(basis, np.linalg.inv(np.linalg.cholesky(normal)).T, executor)
+    return multiply(basis, np.linalg.inv(np.linalg.cholesky(normal)).T)

@@ -1,21 +1,16 @@
-"""Eq. 13 of the CCMVC-FSF paper, by Algorithm 1 and the loop of Algorithm 2."""
+"""Eq. 13 of the CCMVC-FSF paper: Algorithm 1, and lines 4 to 9 of Algorithm 2.
+
+FastMVC and the embedding of a graph solve the same equation, which is why it is here.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from fastmvc._backend.executor import Executor
+from fastmvc._backend.arrays import Sparse, cross, gram, multiply, pad, padded
+from fastmvc._backend.threads import parallel_map, parallel_sum
 from fastmvc._kernels.ascent import add_gradient, step_traces
-from fastmvc._solvers.algebra import (
-    Sparse,
-    cross,
-    gram,
-    inverse_root,
-    multiply,
-    pad,
-    padded,
-    procrustes,
-)
+from fastmvc._solvers.algebra import inverse_root, procrustes
 
 _MAX_MOMENTUM = 0.95
 
@@ -56,19 +51,14 @@ class _Problem:
     """The block steps of one problem."""
 
     def __init__(
-        self,
-        previous: np.ndarray,
-        current: np.ndarray,
-        pairs: Sparse,
-        weight: float,
-        executor: Executor,
+        self, previous: np.ndarray, current: np.ndarray, pairs: Sparse, weight: float
     ) -> None:
         self.previous = pad(previous)
         self.current = self.previous if current is previous else pad(current)
-        self.pairs, self.weight, self.executor = pairs, weight, executor
+        self.pairs, self.weight = pairs, weight
         self.rank, self.dtype = previous.shape[1], previous.dtype
         self.target = padded(len(previous), self.rank, self.dtype)
-        self.spans = pairs.spans(self.target.shape[1])
+        self.blocks = pairs.row_blocks(self.target.shape[1])
 
     def point(self) -> _Point:
         consensus, product = (padded(len(self.target), self.rank, self.dtype) for _ in range(2))
@@ -80,7 +70,11 @@ class _Problem:
         return result
 
     def ascend(self, now: _Point, old: _Point, shift: float, momentum: float, new: _Point) -> None:
-        """Eq. 15: H = polar(previous + current·M + (2·weight·W + shift)·Y), Y being H run ahead."""
+        """One round of Algorithm 1, for Eq. 15.
+
+        Line 3 is K = previous + current·M + (2·weight·W + shift)·Y, Y being H run ahead. Lines 4
+        and 5, H = UVᵀ from the SVD of K, need only KᵀK.
+        """
         mix = np.outer([1 + momentum, -momentum], [shift, 2 * self.weight])
         factors, rotation = mix.ravel().astype(self.dtype), self._square(now.rotation)
         arrays = now.consensus, now.product, old.consensus, old.product
@@ -91,9 +85,9 @@ class _Problem:
             add_gradient(*(array[span].ravel() for array in arrays), factors, target.ravel())
             return gram(target[:, : self.rank])
 
-        root = self._square(inverse_root(self.executor.total(form_target, self.spans)))
-        self.executor.map(
-            lambda span: np.matmul(self.target[span], root, out=new.consensus[span]), self.spans
+        root = self._square(inverse_root(parallel_sum(form_target, self.blocks)))
+        parallel_map(
+            lambda span: np.matmul(self.target[span], root, out=new.consensus[span]), self.blocks
         )
 
     def evaluate(self, new: _Point, now: _Point) -> float:
@@ -105,25 +99,23 @@ class _Problem:
             traces = step_traces(*(array[span].ravel() for array in arrays))
             return np.array(traces), self.current[span].T @ new.consensus[span]
 
-        (memory, contrast, length, curvature), overlap = self.executor.total(step, self.spans)
+        (memory, contrast, length, curvature), overlap = parallel_sum(step, self.blocks)
         overlap = overlap[: self.rank, : self.rank]
         new.rotation = procrustes(overlap)
         new.value = float(memory + np.vdot(new.rotation, overlap) + self.weight * contrast)
         return float(2 * self.weight * curvature / length) if length > 1e-9 else 0.0
 
 
-def _start(
-    previous: np.ndarray, current: np.ndarray, executor: Executor
-) -> tuple[np.ndarray, float]:
-    """The maximiser without pairs, and the size of its target. Missing rank is filled at random."""
-    target = previous + multiply(current, procrustes(cross(current, previous, executor)), executor)
-    squares, axes = np.linalg.eigh(gram(target, executor))
+def _start(previous: np.ndarray, current: np.ndarray) -> tuple[np.ndarray, float]:
+    """The maximizer without pairs, and the size of its target. Missing rank is filled at random."""
+    target = previous + multiply(current, procrustes(cross(current, previous)))
+    squares, axes = np.linalg.eigh(gram(target))
     size = float(np.sqrt(max(squares[-1], 0))) or 1.0
     missing = axes[:, squares < (1e-3 * size) ** 2]
     if missing.size:
         noise = np.random.default_rng(0).standard_normal((len(target), missing.shape[1]))
-        target += multiply(noise, missing.T * (0.1 * size / np.sqrt(len(target))), executor)
-    return multiply(target, inverse_root(gram(target, executor)), executor), size
+        target += multiply(noise, missing.T * (0.1 * size / np.sqrt(len(target))))
+    return multiply(target, inverse_root(gram(target))), size
 
 
 def fuse(
@@ -131,26 +123,26 @@ def fuse(
     current: np.ndarray,
     pairs: Sparse,
     weight: float,
-    executor: Executor,
     tol: float = 1e-4,
     max_iter: int = 300,
 ) -> Fusion:
-    """Maximise Tr(Hᵀ(previous + current·M)) + weight·Tr(Hᵀ·pairs·H) over orthonormal H and M.
+    """Maximize Tr(Hᵀ(previous + current·M)) + weight·Tr(Hᵀ·pairs·H) over orthonormal H and M.
 
     `pairs` is symmetric but indefinite, so the printed step can oscillate. Adding σ·H to W·H
-    changes no maximiser, and a step D is sure to ascend if σ ≥ −⟨D, W·D⟩/⟨D, D⟩. So σ is raised
+    changes no maximizer, and a step D is sure to ascend if σ ≥ −⟨D, W·D⟩/⟨D, D⟩. So σ is raised
     to the worst curvature met, which is at most −λ_min(W), and a step that falls is taken back.
     """
-    problem = _Problem(previous, current, pairs, weight, executor)
+    problem = _Problem(previous, current, pairs, weight)
     old, now, new = problem.point(), problem.point(), problem.point()
-    now.consensus[:, : problem.rank], size = _start(previous, current, executor)
+    # Algorithm 1, line 1, and Algorithm 2, line 4.
+    now.consensus[:, : problem.rank], size = _start(previous, current)
     problem.evaluate(now, now)
     # Some shift from the outset keeps the target at full rank.
     shift, run, history, converged = 0.05 * size, 0, [], False
-    for _ in range(max_iter):
+    for _ in range(max_iter):  # Algorithm 2, line 5.
         momentum = min(run / (run + 3), _MAX_MOMENTUM)
-        problem.ascend(now, old, shift, momentum, new)
-        curvature = problem.evaluate(new, now)
+        problem.ascend(now, old, shift, momentum, new)  # Line 6.
+        curvature = problem.evaluate(new, now)  # Line 7.
         gain, enough = new.value - now.value, tol * abs(now.value)
         oscillating = curvature < -shift / 2
         if oscillating:
@@ -160,7 +152,7 @@ def fuse(
         else:
             run = 0
         history.append(now.value)
-        # Momentum can overshoot. A plain step with enough shift falls only by rounding.
+        # Line 9. Momentum can overshoot. A plain step with enough shift falls only by rounding.
         if gain <= enough and (gain > 0 or not momentum) and not oscillating:
             converged = True
             break

@@ -5,11 +5,11 @@ from math import isqrt
 
 import numpy as np
 
-from fastmvc._backend.executor import Executor
-from fastmvc._backend.rows import spans
-from fastmvc._kernels.selection import select_highest
-from fastmvc._solvers.algebra import Sparse, padded
-from fastmvc._solvers.kmeans import nearest, quantise
+from fastmvc._backend.arrays import Sparse, padded, top_k
+from fastmvc._backend.assign import assign
+from fastmvc._backend.blocks import row_blocks
+from fastmvc._backend.threads import parallel_map
+from fastmvc._solvers.kmeans import quantize
 
 EXACT_SAMPLES = 5000
 _TILE_CELLS = 2**18
@@ -21,16 +21,6 @@ Similarity = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """From the row numbers of queries and of candidates to their matrix of scores."""
 
 
-def highest(scores: np.ndarray, candidates: np.ndarray, n_best: int, floor: float) -> np.ndarray:
-    """The `candidates` with each row's highest scores above `floor`, best first, padded with −1."""
-    n_rows, n_columns = scores.shape
-    n_groups = 64 * -(-max(2 * n_best, n_columns // 48) // 64)
-    columns = np.empty((n_rows, n_best), np.int32)
-    scratch = np.empty(n_groups, np.float32), np.empty(n_columns + 1, np.float32)
-    select_highest(scores, np.float32(floor), *scratch, np.empty(n_columns + 1, np.int32), columns)
-    return np.append(candidates.astype(np.int32), np.int32(-1)).take(columns)
-
-
 def _sparse_similarity(matrix: Sparse) -> Similarity:
     """Inner products of sparse rows: a few queries are spread out, and the candidates multiply."""
     rows = matrix.to_scipy()
@@ -39,7 +29,7 @@ def _sparse_similarity(matrix: Sparse) -> Similarity:
         scores = np.empty((len(queries), len(candidates)), np.float32)
         spread, out = padded(matrix.n_columns, _SPARSE_TILE), padded(len(candidates), _SPARSE_TILE)
         entries = rows[queries]
-        for span in spans(len(queries), _SPARSE_TILE):
+        for span in row_blocks(len(queries), _SPARSE_TILE):
             offsets = entries.indptr[span.start : span.stop + 1]
             stored = slice(offsets[0], offsets[-1])
             cells = (
@@ -56,20 +46,20 @@ def _sparse_similarity(matrix: Sparse) -> Similarity:
 
 
 def _cells(
-    points: np.ndarray, rows: np.ndarray, rng: np.random.Generator, executor: Executor
+    points: np.ndarray, rows: np.ndarray, rng: np.random.Generator
 ) -> tuple[list[np.ndarray], np.ndarray]:
-    """About √n groups of nearby rows, none very large, and their centres."""
+    """About √n groups of nearby rows, none very large, and their centers."""
     side = isqrt(len(rows))
     present = points if len(rows) == len(points) else points[rows]
-    centres = quantise(present, side, rng, executor)
-    labels = nearest(present, centres, executor).astype(np.uint16)
+    centers = quantize(present, side, rng)
+    labels = assign(present, centers).astype(np.uint16)
     members = np.split(rows[np.argsort(labels, kind="stable")], np.cumsum(np.bincount(labels)))
     # A large cell is dealt out in turn, so that sorted input gives no piece a character of its own.
     pieces = [-(-len(cell) // (3 * side)) for cell in members]
     cells = [
         cell[i::count] for cell, count in zip(members, pieces, strict=True) for i in range(count)
     ]
-    return cells, centres[np.repeat(np.arange(len(pieces)), pieces)]
+    return cells, centers[np.repeat(np.arange(len(pieces)), pieces)]
 
 
 def find_neighbors(
@@ -77,12 +67,11 @@ def find_neighbors(
     present: np.ndarray,
     n_neighbors: int,
     rng: np.random.Generator,
-    executor: Executor,
     sparse_rows: Sparse | None = None,
     reach: int = 4,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The n × K nearest by cosine, best first and padded with −1, and an order of the samples in
-    which neighbours lie close together.
+    which neighbors lie close together.
 
     `points` are unit rows. If `sparse_rows` is given, similarity is measured there and `points`
     serve only to form the cells. Beyond EXACT_SAMPLES a sample meets reach·√n candidates: its own
@@ -101,17 +90,17 @@ def find_neighbors(
         queries = candidates[own]
         scores = similarity(queries, candidates)
         np.fill_diagonal(scores[:, own], -1)
-        partners[queries] = highest(scores, candidates, n_neighbors, _NO_SIMILARITY)
+        partners[queries] = top_k(scores, candidates, n_neighbors, _NO_SIMILARITY)
 
     if len(rows) <= EXACT_SAMPLES:
         tile = max(4 * _SPARSE_TILE, _TILE_CELLS // max(len(rows), 1))
-        executor.map(lambda own: search(own, rows), spans(len(rows), tile))
+        parallel_map(lambda own: search(own, rows), row_blocks(len(rows), tile))
         return partners, np.arange(len(points))
 
-    cells, centres = _cells(points, rows, rng, executor)
+    cells, centers = _cells(points, rows, rng)
     sizes = np.array([len(cell) for cell in cells])
     n_candidates = max(reach * isqrt(len(rows)), 1024, 4 * n_neighbors)
-    closeness = centres @ centres.T - np.einsum("ij,ij->i", centres, centres) / 2
+    closeness = centers @ centers.T - np.einsum("ij,ij->i", centers, centers) / 2
     np.fill_diagonal(closeness, np.inf)
 
     def search_cell(cell: int) -> None:
@@ -120,5 +109,5 @@ def find_neighbors(
         candidates = np.concatenate([cells[other] for other in nearby[: max(enough, 3)]])
         search(slice(0, sizes[cell]), candidates)
 
-    executor.map(search_cell, range(len(cells)))
+    parallel_map(search_cell, range(len(cells)))
     return partners, np.concatenate([*cells, np.flatnonzero(~present)])

@@ -1,0 +1,149 @@
+"""Products of tall matrices, dense or sparse, and operations on their rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from fastmvc._backend.blocks import block_rows, row_blocks
+from fastmvc._backend.rows import ROW_BLOCK
+from fastmvc._backend.threads import parallel_map, parallel_sum
+from fastmvc._kernels.scaling import unit_rows
+from fastmvc._kernels.selection import select_highest
+from fastmvc._kernels.sparse_product import LANES, sparse_product
+
+_BLOCK_WORK = 2**23
+
+
+def padded(n_rows: int, width: int, dtype: np.dtype | type = np.float32) -> np.ndarray:
+    """Zeros, with rows widened to whole vectors and aligned to cache lines."""
+    width = -(-width // LANES) * LANES
+    size = np.dtype(dtype).itemsize
+    flat = np.zeros(n_rows * width + 64 // size, dtype)
+    skip = -flat.ctypes.data % 64 // size
+    return flat[skip : skip + n_rows * width].reshape(n_rows, width)
+
+
+def pad(matrix: np.ndarray) -> np.ndarray:
+    result = padded(len(matrix), matrix.shape[1], matrix.dtype)
+    result[:, : matrix.shape[1]] = matrix
+    return result
+
+
+@dataclass(frozen=True)
+class Sparse:
+    """CSR arrays as the kernels take them: int64 offsets and int32 indices, in any order."""
+
+    offsets: np.ndarray
+    indices: np.ndarray
+    weights: np.ndarray
+    n_columns: int
+
+    @classmethod
+    def of(cls, matrix: sp.csr_array, dtype: np.dtype | type = np.float32) -> "Sparse":
+        arrays = (matrix.indptr, np.int64), (matrix.indices, np.int32), (matrix.data, dtype)
+        offsets, indices, weights = (np.require(array, kind, ["C", "A"]) for array, kind in arrays)
+        return cls(offsets, indices, weights, matrix.shape[1])
+
+    @classmethod
+    def stacked(cls, parts: list["Sparse"]) -> "Sparse":
+        lengths = np.concatenate([np.diff(part.offsets) for part in parts])
+        indices = np.concatenate([part.indices for part in parts])
+        weights = np.concatenate([part.weights for part in parts])
+        return cls(np.append(0, np.cumsum(lengths)), indices, weights, parts[0].n_columns)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.offsets) - 1, self.n_columns
+
+    def to_scipy(self) -> sp.csr_array:
+        # SciPy widens the indices to the offsets' type, which would copy them.
+        offsets = self.offsets.astype(np.int32) if self.offsets[-1] < 2**31 else self.offsets
+        return sp.csr_array((self.weights, self.indices, offsets), self.shape)
+
+    def tidy(self) -> sp.csr_array:
+        """As a SciPy matrix for users, with no stored zeros. It takes over the arrays."""
+        matrix = self.to_scipy()
+        matrix.eliminate_zeros()
+        return matrix
+
+    def row_blocks(self, width: int) -> list[slice]:
+        """Blocks of rows, each about a millisecond's work in a product `width` columns wide."""
+        per_row = (len(self.indices) / max(self.shape[0], 1) + 8) * max(width, LANES)
+        return row_blocks(self.shape[0], int(np.clip(2 * _BLOCK_WORK / per_row, 32, 6144)))
+
+    def rows_times(self, rows: slice | np.ndarray, dense: np.ndarray, out: np.ndarray) -> None:
+        """out = self[rows] @ dense, for padded `dense` and `out`."""
+        if isinstance(rows, slice):
+            rows = np.arange(rows.start, rows.stop)
+        sparse_product(self.offsets, self.indices, self.weights, rows, dense, out)
+
+
+def multiply(left: np.ndarray | Sparse, right: np.ndarray) -> np.ndarray:
+    """left @ right, for a tall `left`."""
+    n_rows, width = left.shape[0], right.shape[1]
+    if isinstance(left, Sparse):
+        right = right.astype(left.weights.dtype, copy=False)
+        if width % LANES or not right.flags.c_contiguous:
+            right = pad(right)
+        out = padded(n_rows, width, right.dtype)
+        parallel_map(lambda span: left.rows_times(span, right, out[span]), left.row_blocks(width))
+        return out[:, :width]
+    right = right.astype(left.dtype, copy=False)
+    out = np.empty((n_rows, width), left.dtype)
+    blocks = _product_blocks(n_rows, left.shape[1] * width)
+    parallel_map(lambda span: np.matmul(left[span], right, out=out[span]), blocks)
+    return out
+
+
+def _product_blocks(n_rows: int, work_per_row: int) -> list[slice]:
+    return row_blocks(n_rows, int(np.clip(8 * _BLOCK_WORK // max(work_per_row, 1), 256, 8192)))
+
+
+def cross(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """leftᵀ @ right, accumulated over blocks in float64."""
+    blocks = _product_blocks(len(left), left.shape[1] * right.shape[1])
+    return parallel_sum(lambda span: left[span].T @ right[span], blocks)
+
+
+def gram(matrix: np.ndarray) -> np.ndarray:
+    """matrixᵀ @ matrix wholly in float64, for where it will be inverted."""
+
+    def step(span: slice) -> np.ndarray:
+        block = matrix[span].astype(np.float64, copy=False)
+        return block.T @ block
+
+    return parallel_sum(step, _product_blocks(len(matrix), matrix.shape[1] ** 2))
+
+
+def normalize_rows(points: np.ndarray) -> np.ndarray:
+    """The rows at unit length, in float32. Zero rows stay zero."""
+    out = np.empty(points.shape, np.float32)
+    parallel_map(
+        lambda span: unit_rows(np.ascontiguousarray(points[span], np.float32), out[span]),
+        row_blocks(len(points), 4 * block_rows(points.shape[1])),
+    )
+    return out
+
+
+def add_product(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
+    """out += left @ right, for a tall, dense `left`."""
+
+    def step(span: slice) -> None:
+        out[span] += left[span] @ right
+
+    parallel_map(step, row_blocks(len(out), ROW_BLOCK))
+
+
+def squared_norms(points: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", points, points)
+
+
+def top_k(scores: np.ndarray, candidates: np.ndarray, n_best: int, floor: float) -> np.ndarray:
+    """The `candidates` with each row's highest scores above `floor`, best first, padded with −1."""
+    n_rows, n_columns = scores.shape
+    n_groups = 64 * -(-max(2 * n_best, n_columns // 48) // 64)
+    columns = np.empty((n_rows, n_best), np.int32)
+    scratch = np.empty(n_groups, np.float32), np.empty(n_columns + 1, np.float32)
+    select_highest(scores, np.float32(floor), *scratch, np.empty(n_columns + 1, np.int32), columns)
+    return np.append(candidates.astype(np.int32), np.int32(-1)).take(columns)

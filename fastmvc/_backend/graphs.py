@@ -1,0 +1,104 @@
+"""Symmetric sparse matrices from lists of partners, and sums over their edges."""
+
+import numpy as np
+
+from fastmvc._backend.arrays import Sparse
+from fastmvc._backend.blocks import row_blocks
+from fastmvc._backend.threads import parallel_map, parallel_sum
+from fastmvc._kernels.pairs import (
+    count_pairs,
+    merge_pairs,
+    mirror_pairs,
+    scale_entries,
+    weigh_labels,
+)
+
+_PARTS = 4
+
+
+def signed_matrix(partners: np.ndarray, groups: np.ndarray, weights: np.ndarray) -> Sparse:
+    """Eq. 10: a pair weighs `weights[group]`, or nothing if it was listed with both signs."""
+    return _symmetrize(partners, groups, weights, True)
+
+
+def neighbor_graph(partners: np.ndarray, groups: np.ndarray, weights: np.ndarray) -> Sparse:
+    """N(Σ weights[g]·N(A_g + A_gᵀ)) over the groups g of columns, with N(A) = D^-½ A D^-½.
+
+    Normalizing each group alone lets a view with few pairs, such as citations, count in full.
+    """
+    return normalize(_symmetrize(partners, groups, weights, False))
+
+
+def row_sums(matrix: Sparse) -> np.ndarray:
+    sums = np.zeros(matrix.shape[0], np.float32)
+    filled = np.flatnonzero(np.diff(matrix.offsets))
+    sums[filled] = np.add.reduceat(matrix.weights, matrix.offsets[filled])
+    return sums
+
+
+def normalize(graph: Sparse, slack: float = 0.0) -> Sparse:
+    """Scale a symmetric graph in place to D^-½ A D^-½, with `slack` added to each degree."""
+    factors = np.maximum(row_sums(graph) + np.float32(slack), np.float32(1e-20)) ** -0.5
+    arrays = graph.offsets, graph.indices, graph.weights, factors
+    parallel_map(lambda span: scale_entries(*arrays, span.start, span.stop), graph.row_blocks(1))
+    return graph
+
+
+def _symmetrize(
+    partners: np.ndarray, groups: np.ndarray, weights: np.ndarray, signed: bool
+) -> Sparse:
+    n_samples, n_groups = len(partners), len(weights)
+    groups, partners = groups.astype(np.uint8), np.ascontiguousarray(partners)
+    n_parts = int(np.clip(partners.size // 2**18, 1, _PARTS))
+    parts = list(enumerate(row_blocks(n_samples, -(-n_samples // n_parts))))
+
+    # Transpose the lists by counting; each part writes to its own stretch of every row.
+    incoming = np.zeros((len(parts), n_groups, n_samples), np.int32)
+    outgoing = np.zeros((n_groups, n_samples), np.int32)
+
+    def count(part: tuple[int, slice]) -> None:
+        count_pairs(partners, groups, part[1].start, part[1].stop, incoming[part[0]], outgoing)
+
+    parallel_map(count, parts)
+    listed = incoming.sum(1, np.int64)
+    offsets = np.append(0, np.cumsum(listed.sum(0)))
+    cursors = offsets[:-1] + np.cumsum(listed, 0) - listed
+    mirrored = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.uint8)
+
+    def mirror(part: tuple[int, slice]) -> None:
+        mirror_pairs(partners, groups, part[1].start, part[1].stop, cursors[part[0]], *mirrored)
+
+    parallel_map(mirror, parts)
+    if signed:
+        factors = weights[None].astype(np.float32)
+    else:
+        degrees = np.maximum(incoming.sum(0) + outgoing, 1)
+        factors = np.ascontiguousarray(np.sqrt(weights / degrees.T), np.float32)
+
+    def merge(span: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        size = offsets[span.stop] - offsets[span.start] + partners[span].size + 1
+        ends = np.empty(span.stop - span.start, np.int64)
+        indices, values = np.empty(size, np.int32), np.empty(size, np.float32)
+        lists = partners, groups, offsets, *mirrored, factors, signed
+        merge_pairs(*lists, span.start, span.stop, np.full(n_samples, -1), ends, indices, values)
+        return np.diff(ends, prepend=0), indices[: ends[-1]], values[: ends[-1]]
+
+    blocks = parallel_map(merge, row_blocks(n_samples, max(2048, n_samples // 64)))
+    lengths, indices, values = parallel_map(np.concatenate, list(zip(*blocks, strict=True)))
+    return Sparse(np.append(0, np.cumsum(lengths)), indices, values, n_samples)
+
+
+def edge_weights_by_label(
+    graph: Sparse, labels: np.ndarray, n_labels: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Per label, the weight of the edges that stay inside it, and of all its edges."""
+    labels = labels.astype(np.int32)
+
+    def step(span: slice) -> tuple[np.ndarray, np.ndarray]:
+        sums = np.zeros(n_labels), np.zeros(n_labels)
+        weigh_labels(
+            graph.offsets, graph.indices, graph.weights, labels, span.start, span.stop, *sums
+        )
+        return sums
+
+    return parallel_sum(step, graph.row_blocks(1))

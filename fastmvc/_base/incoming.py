@@ -1,0 +1,83 @@
+"""The views of one call of `fit` or `add_view`, on their way to a continual method."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from fastmvc._backend.resources import require_memory
+from fastmvc._base import parameters
+from fastmvc._continual.model import ContinualModel
+from fastmvc._continual.samples import Samples
+from fastmvc._input.intake import Name, View
+
+_FITTED_ROWS, _FITTED_PER_CLUSTER = 100_000, 200
+
+
+class IncomingViews:
+    """Views come in batches, each of which is checked as a whole before any work is spent on it.
+
+    `batch` is the next, aligned to `index`. Prior `knowledge` refers to the first. `begin` is told
+    of each stage, and `check_names`, if given, gets the views' names after the last.
+    """
+
+    def __init__(
+        self,
+        before: ContinualModel[Any] | None,
+        batches: Iterator[list[View]],
+        knowledge: tuple[Any, Any, Any],
+        scaling: Any,
+        max_samples: Any,
+        seed: int,
+        begin: Callable[[str], None],
+        check_names: Callable[[list[Name]], None] | None,
+    ) -> None:
+        self._batches, self._scaling, self._max_samples = batches, scaling, max_samples
+        self._begin, self._check_names = begin, check_names
+        self._names = before.state.coordinates.view_names if before else []
+        samples = before.state.samples if before else Samples()
+        self.seed, self.index = seed, samples.index
+        self.batch = self._next_batch()
+        if not self.batch:
+            raise ValueError("no views were given: fit needs at least one")
+        constraints = samples.constraints.joined(self.index, *knowledge)
+        self._samples = replace(samples, constraints=constraints)
+
+    def _next_batch(self) -> list[View]:
+        views = next(self._batches, [])
+        if views:
+            # In place, so that `one_by_one` empties the one list that holds the views.
+            self.index, views[:] = self.index.align(views)
+        return views
+
+    def _max_fitted(self, n_clusters: int) -> int:
+        if not parameters.is_auto(self._max_samples):
+            given = parameters.optional_integer(
+                "max_samples", self._max_samples, max(n_clusters, 2)
+            )
+            return given or self.index.n_samples
+        if self._samples.constraints:
+            return self.index.n_samples
+        return max(_FITTED_ROWS, _FITTED_PER_CLUSTER * n_clusters)
+
+    def one_by_one(
+        self, n_clusters: int, bytes_per_sample: Callable[[int], int]
+    ) -> Iterator[tuple[Samples, View, str]]:
+        """The samples so far, a view and its scaling. A view is not held once it is handed out.
+
+        `bytes_per_sample` is the method's need of memory, given the number of fitted rows.
+        """
+        while self.batch:
+            self._samples = self._samples.grown(self.index, self._max_fitted(n_clusters), self.seed)
+            n_fitted = self._samples.n_fitted
+            n_bytes = n_fitted * bytes_per_sample(n_fitted) + 100 * n_clusters**2
+            require_memory(n_bytes, f"finding {n_clusters:,} clusters in {n_fitted:,} samples")
+            while self.batch:
+                name = self.batch[0].name
+                self._begin(f"view {name}")
+                scaling = parameters.scaling_for(self._scaling, len(self._names), name)
+                self._names.append(name)
+                yield self._samples, self.batch.pop(0), scaling
+            self.batch = self._next_batch()
+        if self._check_names:
+            self._check_names(self._names)
+        self._begin("clustering")

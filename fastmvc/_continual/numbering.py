@@ -1,0 +1,31 @@
+"""Cluster numbers that stay the same from one view to the next."""
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from fastmvc._backend.rows import pad_rows
+from fastmvc._continual.assignment import Assignment
+from fastmvc._continual.samples import Samples
+
+
+def _overlap(labels: np.ndarray, wanted: np.ndarray, n_clusters: int) -> np.ndarray:
+    """How many samples of each `wanted` number lie in each cluster."""
+    both = (labels >= 0) & (wanted >= 0) & (wanted < n_clusters)
+    counts = np.bincount(wanted[both] * n_clusters + labels[both], minlength=n_clusters**2)
+    return counts.reshape(n_clusters, n_clusters)
+
+
+def renumber(
+    assignment: Assignment, samples: Samples, previous_labels: np.ndarray | None
+) -> Assignment:
+    """Known labels set the numbers, and the labels of the model before set the rest."""
+    labels, n_clusters = assignment.labels, len(assignment.centers)
+    known = samples.fitted_constraints().known
+    overlap = len(labels) * _overlap(labels[known[:, 0]], known[:, 1], n_clusters)
+    if previous_labels is not None:
+        previous = pad_rows(previous_labels, samples.n_samples, -1)[samples.fitted_rows]
+        overlap += _overlap(labels, previous, n_clusters)
+    order = linear_sum_assignment(overlap, maximize=True)[1]
+    return Assignment(
+        assignment.embedding, assignment.centers[order], np.append(np.argsort(order), -1)[labels]
+    )
