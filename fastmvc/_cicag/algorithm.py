@@ -8,8 +8,7 @@ import numpy as np
 
 from fastmvc._backend.arrays import multiply, normalize_rows, squared_norms
 from fastmvc._backend.assign import assign, label_means
-from fastmvc._backend.blocks import Rows
-from fastmvc._backend.rows import collect, keep, sample_rows, take_rows
+from fastmvc._backend.rows import Rows, collect, keep, sample_rows, take_rows
 from fastmvc._cicag.balance import NEWTON_ANCHORS, balance
 from fastmvc._cicag.components import SPARE_COMPONENTS, joined_components, view_bounds
 from fastmvc._cicag.embedding import embed_components, fit_spectral_map
