@@ -8,8 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from benchmarks.cases.baseline import Twins, plain
+from fastmvc._backend import assign
 from fastmvc._backend.arrays import Sparse, pad, padded, top_k
-from fastmvc._backend.assign import label_means
 from fastmvc._backend.graphs import signed_matrix
 from fastmvc._backend.simplex import project_on_simplex, score_block
 from fastmvc._kernels import ascent, nearest, pairs, scaling, selection, simplex, sparse_product
@@ -112,7 +112,7 @@ def _step_traces(n: int) -> KernelCase:
 
 def _best_two(n: int) -> KernelCase:
     products, bias = _normal(20, n), _normal(20)
-    twins = lambda: _best_two(products, bias)[0], lambda: (products.T + bias).argmax(1)
+    twins = lambda: assign._best_two(products, bias)[0], lambda: (products.T + bias).argmax(1)
     return KernelCase(*twins, products.nbytes + 12 * n, 4 * products.size, nearest.best_two)
 
 
@@ -123,7 +123,7 @@ def _add_by_label(n: int) -> KernelCase:
         members = sp.csr_array((np.ones(n, np.float32), (labels, np.arange(n))))
         return members @ points / np.bincount(labels)[:, None]
 
-    twins = lambda: label_means(points, labels, 20), formula
+    twins = lambda: assign.label_means(points, labels, 20), formula
     return KernelCase(*twins, points.nbytes, points.size, nearest.add_by_label)
 
 
