@@ -42,7 +42,8 @@ def files(tmp_path_factory):
     for name, (model, names, knowledge) in FITS.items():
         clone(model).set_params(random_state=0).fit(views(names, FITTED), **knowledge).save(path)
         contents[name] = read(path)
-    return contents
+    fastmvc.FastMVC(3).fit(views(["dense"], FITTED), known_labels=list("abc") * 20).save(path)
+    return contents | {"named": read(path)}
 
 
 @pytest.fixture

@@ -1,12 +1,16 @@
 """New samples: `predict`, `transform` and `confidence`."""
 
+import dask.array as da
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
+import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
+from fastmvc import Features, Kernel
 from fastmvc.metrics import accuracy
-from tests.data import blobs, frame, mixed, rows_of
+from tests.data import blobs, frame, mixed, peak_bytes, rows_of
 
 VIEWS, TRUTH = mixed(400)
 NEW = rows_of(VIEWS, slice(300, None))
@@ -58,6 +62,54 @@ def test_columns_are_matched_by_name(model):
         assert_allclose(model.transform({"a": given}), expected, atol=1e-6)
 
 
+@pytest.mark.parametrize(
+    "store", [np.asarray, sp.csr_array, lambda view: da.from_array(view, (30, 7))]
+)
+@pytest.mark.parametrize(("number", "blank"), [(1, np.nan), (2, 0)])
+def test_absent_columns_count_as_missing_values(make, store, number, blank):
+    view = sp.csr_array(VIEWS[number]).toarray()
+    names = np.array([f"g{j}" for j in range(view.shape[1])])
+    model = make().fit({"rna": Features(view, feature_names=names)})
+    kept = np.random.default_rng(0).permutation(len(names))[7:]
+    with pytest.warns(UserWarning, match=f"view 'rna' lacks 7 of the {len(names)} fitted columns"):
+        points = model.transform({"rna": Features(store(view[:, kept]), None, names[kept])})
+    blanked = np.where(np.isin(names, names[kept]), view, blank)
+    assert_allclose(points, model.transform([blanked]), atol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:view 0 lacks 5 of")
+def test_a_sparse_query_that_lacks_columns_stays_sparse(make):
+    text = VIEWS[2]
+    wide = sp.csr_array((text.data, text.indices * 250, text.indptr), (400, 50_000))
+    names = np.char.add("g", np.arange(50_000).astype(str))
+    model = make().fit([Features(wide, None, names)])
+    query = [Features(wide[:, 5:], None, names[5:])]
+    assert accuracy(TRUTH, model.predict(query)) == 1
+    assert peak_bytes(lambda: model.predict(query)) < 400 * 50_000 * 2
+
+
+def test_only_named_features_may_be_absent(make):
+    with pytest.raises(ValueError, match="view 0 lacks 1 of the 12"):
+        make().fit([pd.DataFrame(VIEWS[0])]).predict([pd.DataFrame(VIEWS[0][:, 1:])])
+    ids = frame(VIEWS[0]).index
+    kernel = pd.DataFrame(VIEWS[0] @ VIEWS[0].T, ids, ids)
+    with pytest.raises(ValueError, match="view 0 lacks 1 of the 400"):
+        make().fit([Kernel(kernel)]).predict([kernel.iloc[:, 1:]])
+
+
+def test_an_empty_batch_has_empty_results(model):
+    for views in (rows_of(NEW, slice(0)), {"a": frame(NEW[0])[:0]}, {"b": []}):
+        assert_array_equal(model.predict(views), model.predict(NEW)[:0], strict=True)
+        assert_array_equal(model.transform(views), model.transform(NEW)[:0], strict=True)
+        assert_array_equal(model.confidence(views), model.confidence(NEW)[:0], strict=True)
+    lacking = model.predict({"a": frame(NEW[0])[:0], "b": frame(NEW[1])})
+    assert_array_equal(lacking, model.predict({"b": NEW[1]}))
+    with pytest.raises(ValueError, match="view 'b' has 0 rows"):
+        model.predict({"a": NEW[0], "b": NEW[1][:0]})
+    with pytest.raises(ValueError, match="view 'a' has 20 columns"):
+        model.predict({"a": NEW[1][:0]})
+
+
 def test_rows_are_matched_by_id(model):
     views = {"a": frame(NEW[0]), "b": frame(NEW[1], slice(None, None, -1))}
     assert_allclose(model.transform(views), model.transform([*NEW[:2], None]), atol=1e-5)
@@ -81,7 +133,9 @@ def test_held_out_samples_do_as_well_and_confidence_ranks_them(make):
         ([None] * 3, "no views"),
         ({"c": NEW[0]}, "view 'c' is not one of"),
         ({"a": NEW[1]}, "view 'a' has 20 columns.*12"),
-        ({"a": frame(NEW[0]).drop(columns="f3")}, "view 'a' lacks.*'f3'"),
+        ({"a": frame(NEW[0])[["f3"]]}, "view 'a' lacks 11 of the 12.*'f0'.*shared columns"),
+        ({"a": frame(NEW[0]).rename(columns=str.upper)}, "view 'a' lacks 12.*named like 'F0'"),
+        ({"a": frame(NEW[0]).rename(columns={"f1": "f0"})}, "view 'a' has duplicate column"),
         ({"a": NEW[0], "b": NEW[1][1:]}, "view 'b' has 99 rows"),
         ({"b": NEW[1] * np.inf}, "view 'b'.*infinite"),
         ({"text": NEW[2] * np.inf}, "view 'text'.*infinite"),

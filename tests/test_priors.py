@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from fastmvc import Partition
+from fastmvc import Partition, load
 from fastmvc.metrics import accuracy
 from tests.data import blobs, classes, dense_view, frame
 
@@ -29,6 +29,45 @@ def test_known_labels_number_the_clusters(make_continual, max_samples):
 def test_known_labels_are_matched_by_id(make_continual):
     known = pd.Series(TRUTH, frame(VIEWS[0]).index).iloc[:-30:-1]
     assert_array_equal(make_continual().fit_predict([frame(VIEWS[0])], known_labels=known), TRUTH)
+
+
+NAMES = np.array(["T", "B", "NK", "Mono"])[TRUTH]
+
+
+def first_names(blank):
+    return [*NAMES[:40].tolist(), *[blank] * 200]
+
+
+@pytest.mark.parametrize(
+    "known",
+    [
+        first_names(None),
+        first_names(np.nan),
+        first_names(-1),
+        np.array(first_names(-1)),
+        np.array(first_names("")),
+        pd.Series(first_names(None), dtype="category"),
+        pd.Series(first_names(None), dtype="string"),
+    ],
+)
+def test_known_labels_may_be_names(make_continual, known):
+    model = make_continual().fit(VIEWS, known_labels=known)
+    assert model.cluster_names_ == {0: "B", 1: "Mono", 2: "NK", 3: "T"}
+    assert_array_equal(pd.Series(model.labels_).map(model.cluster_names_), NAMES)
+
+
+def test_names_keep_their_numbers_in_a_saved_model(make_continual, tmp_path):
+    assert make_continual().fit(VIEWS, known_labels=TRUTH).cluster_names_ == {}
+    known = np.where(NAMES == "T", NAMES, None)
+    make_continual().fit(VIEWS[:1], known_labels=known).save(tmp_path / "model")
+    model = load(tmp_path / "model")
+    assert model.cluster_names_ == {0: "T"}
+    with pytest.raises(ValueError, match="were names before"):
+        model.add_view(VIEWS[1], known_labels=TRUTH)
+    model.add_view(VIEWS[1], known_labels=np.where(NAMES == "B", NAMES, None))
+    assert model.cluster_names_ == {0: "T", 1: "B"}
+    assert_array_equal(model.predict(VIEWS) == 0, NAMES == "T")
+    assert_array_equal(model.predict(VIEWS) == 1, NAMES == "B")
 
 
 def test_labeling_a_tenth_helps_the_rest(make_continual):
@@ -81,7 +120,8 @@ def test_a_teacher_improves_weak_views(make_continual):
         ({"must_link": [[0, 1], [1, 2]], "cannot_link": [[0, 2]]}, "samples 0 and 2"),
         ({"must_link": [[0, 1]], "known_labels": [0, 1] + [-1] * 238}, "known_labels differ"),
         ({"known_labels": [0, 1]}, "2 entries for 240 samples"),
-        ({"known_labels": TRUTH.astype(str)}, "integers"),
+        ({"known_labels": TRUTH / 2}, "names or of integers"),
+        ({"known_labels": list("abcde") * 48}, "5 names, more than n_clusters=4"),
         ({"known_labels": np.arange(240) % 5}, "numbered 0 to 3"),
     ],
 )

@@ -1,51 +1,26 @@
 """scikit-learn's estimator checks, and its tools for model selection."""
 
 import numpy as np
+import polars as pl
 import pytest
-import scipy.sparse as sp
 from numpy.testing import assert_array_equal
+from sklearn import config_context
 from sklearn.model_selection import GridSearchCV, train_test_split
-from sklearn.utils.estimator_checks import parametrize_with_checks
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import (
+    check_get_feature_names_out_error,
+    check_set_output_transform,
+    check_set_output_transform_pandas,
+    check_set_output_transform_polars,
+    check_transformer_get_feature_names_out,
+    check_transformer_get_feature_names_out_pandas,
+    parametrize_with_checks,
+)
 
-from fastmvc import CCMVCFSF, CICAG, FastMVC, Kernel, Views
+from fastmvc import CICAG, FastMVC, Kernel, Views
 from fastmvc.metrics import accuracy
-from tests.data import K, mixed
-
-
-class SplitColumns:
-    """The checks pass one matrix; its two halves become the views."""
-
-    def _split(self, X, reset=False):
-        if not reset:
-            check_is_fitted(self)
-        X = validate_data(self, X, reset=reset, accept_sparse=True, ensure_all_finite=False)
-        X, half = sp.csr_array(X) if sp.issparse(X) else X, X.shape[1] // 2
-        return [X[:, :half], X[:, half:]] if half else [X]
-
-    def fit(self, X, y=None):
-        return super().fit(self._split(X, reset=True))
-
-    def predict(self, X):
-        return super().predict(self._split(X))
-
-    def transform(self, X):
-        return super().transform(self._split(X))
-
-    def confidence(self, X):
-        return super().confidence(self._split(X))
-
-
-class SplitFastMVC(SplitColumns, FastMVC):
-    pass
-
-
-class SplitCCMVCFSF(SplitColumns, CCMVCFSF):
-    pass
-
-
-class SplitCICAG(SplitColumns, CICAG):
-    pass
+from tests.data import ESTIMATORS, K, blobs, frame, mixed
 
 
 def expected_failures(estimator):
@@ -59,11 +34,50 @@ def expected_failures(estimator):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @parametrize_with_checks(
-    [kind(2, random_state=0) for kind in (SplitFastMVC, SplitCCMVCFSF, SplitCICAG)],
+    [FastMVC(2, random_state=0)]
+    + [kind(2, view_widths=(1, -1), random_state=0) for kind in ESTIMATORS],
     expected_failed_checks=expected_failures,
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        check_get_feature_names_out_error,
+        check_set_output_transform,
+        check_set_output_transform_pandas,
+        check_set_output_transform_polars,
+        check_transformer_get_feature_names_out,
+        check_transformer_get_feature_names_out_pandas,
+    ],
+)
+def test_checks_of_names_and_output(make, check):
+    check(make.func.__name__, make(n_clusters=2, view_widths=(1, -1)))
+
+
+def test_output_is_indexed_by_sample_id(make):
+    first, second = blobs()[0]
+    views = {"a": frame(first, slice(100, None)), "b": frame(second)}
+    model = make().set_output(transform="pandas")
+    for output in (model.fit_transform(views=views), model.transform(views=views)):
+        assert_array_equal(output.index, model.sample_ids_)
+        assert_array_equal(output.columns, model.get_feature_names_out())
+    assert isinstance(model.set_output(transform="polars").transform(views), pl.DataFrame)
+    assert model.n_features_in_ == len(model.feature_names_in_) == 32
+    assert not hasattr(model.fit([first, frame(second)]), "feature_names_in_")
+
+
+def test_a_pipeline_routes_known_labels(make_continual):
+    views, truth = blobs()
+    with config_context(enable_metadata_routing=True):
+        model = make_continual(view_widths=[12, 20]).set_fit_request(known_labels=True)
+        pipeline = make_pipeline(StandardScaler(), model).fit(np.hstack(views), known_labels=truth)
+        assert_array_equal(pipeline.predict(np.hstack(views)), truth)
+    routing = model.get_metadata_routing()
+    for method in ("fit", "predict", "transform", "score", "fit_predict", "fit_transform"):
+        assert "views" not in getattr(routing, method).requests
 
 
 @pytest.mark.parametrize("scoring", ["adjusted_rand_score", None])

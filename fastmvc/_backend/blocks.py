@@ -56,7 +56,7 @@ def stack(blocks: Sequence[Block], axis: int = 0) -> Block:
 
 def grain(source: Rows) -> int:
     """The fewest rows worth reading at once: whole chunks, for a source on disk."""
-    if isinstance(source, Derived | Selected):
+    if isinstance(source, Derived | Mapped | Selected):
         return source.grain
     if in_memory(source):
         return 1
@@ -94,6 +94,23 @@ class Derived:
     def __getitem__(self, span: slice) -> np.ndarray:
         slabs = (as_block(source[span]) for source in self.sources)
         return apply_in_blocks(self.step, self.block, *slabs)
+
+
+@dataclass(frozen=True)
+class Mapped:
+    """The rows of a source after `step`, which may leave them sparse, computed when read."""
+
+    step: Callable[[Block], Block]
+    source: Rows
+    shape: tuple[int, int]
+    dtype: np.dtype
+
+    @property
+    def grain(self) -> int:
+        return grain(self.source) if not in_memory(self.source) else block_rows(self.shape[1])
+
+    def __getitem__(self, span: slice) -> Block:
+        return self.step(as_block(self.source[span]))
 
 
 @dataclass(frozen=True)

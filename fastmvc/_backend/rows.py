@@ -9,6 +9,7 @@ import numpy as np
 from fastmvc._backend.blocks import (
     Block,
     Derived,
+    Mapped,
     Rows,
     Selected,
     as_block,
@@ -47,6 +48,13 @@ def derive(
 
         return dask.as_dask(derived)
     return derived
+
+
+def map_blocks(step: Callable[[Block], Block], source: Rows, width: int, dtype: Any) -> Rows:
+    """Lazy rows, from a `step` that takes any number of rows and may return a sparse block."""
+    if is_dask(source):
+        return derive(step, source, width=width, block=source.shape[0], dtype=dtype)
+    return Mapped(step, source, (source.shape[0], width), np.dtype(dtype))
 
 
 def sum_blocks(step: Callable[[Block], Any], source: Rows, block: int) -> Any:

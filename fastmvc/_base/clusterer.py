@@ -10,26 +10,36 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import TransformerTags
+from sklearn.utils.metadata_routing import UNUSED
 
 from fastmvc._backend.blocks import Rows
 from fastmvc._backend.rows import deliver, scatter_rows
 from fastmvc._backend.threads import inline, running
 from fastmvc._base import parameters
+from fastmvc._base.output import OutputMixin
 from fastmvc._input.intake import Name, View, as_view, entries
 from fastmvc._input.sample_index import SampleIndex
+from fastmvc._input.widths import views_by_width
 from fastmvc._model import Model, confidence_of, confidence_rows, embedding_rows, label_rows
 from fastmvc._model_file.archive import Contents, write_file
 from fastmvc._model_file.layout import Record, to_members
-from fastmvc._preprocessing.matching import match_views
+from fastmvc._preprocessing.matching import joined_columns, match_views
 
 _FEW_ROWS = 32
 
 
-class MultiViewClusterer(ClusterMixin, BaseEstimator):
+class MultiViewClusterer(ClusterMixin, OutputMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Base of the estimators. Fitted attributes are copies from one immutable model."""
+
+    # scikit-learn would take every argument but X and y for metadata.
+    __metadata_request__fit: ClassVar = {"views": UNUSED}
+    __metadata_request__predict: ClassVar = {"views": UNUSED}
+    __metadata_request__transform: ClassVar = {"views": UNUSED}
+    __metadata_request__score: ClassVar = {"views": UNUSED}
 
     _layout: ClassVar[Record]
     n_clusters: int | str
+    view_widths: Any
     scaling: Any
     random_state: Any
     n_jobs: int | None
@@ -90,7 +100,10 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator):
         parameters.check_covers("scaling", self.scaling, names)
 
     def _checked_views(self, views: Any) -> list[View]:
-        checked = [as_view(name, view) for name, view in entries(views)]
+        if self.view_widths is None:
+            checked = [as_view(name, view) for name, view in entries(views)]
+        else:
+            checked = views_by_width(views, self.view_widths)
         self._check_view_settings([view.name for view in checked])
         return checked
 
@@ -137,6 +150,22 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator):
         return [projection.name for projection in self._fitted.projections]
 
     @property
+    def n_features_in_(self) -> int:
+        """The number of columns of all views together."""
+        return sum(view.n_features for view in self._fitted.projections)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        """The names of those columns. It exists only if every view has names."""
+        if (names := joined_columns(self._fitted.projections)) is None:
+            raise AttributeError("feature_names_in_ needs names for the columns of every view")
+        return names.astype(object)
+
+    @property
+    def _n_features_out(self) -> int:
+        return int(self._fitted.clustering.centers.shape[1])
+
+    @property
     def scaling_(self) -> dict[Name, str]:
         """The scaling used for each view."""
         return {view.name: view.scaler.name for view in self._fitted.projections}
@@ -151,16 +180,31 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator):
         """The number of iterations of the last solve."""
         return len(self.objective_)
 
-    def _apply(self, rows_of: Callable[..., Rows], views: Any) -> Any:
+    def _matched(self, views: Any) -> dict[int, View]:
+        """The views that are present, by their number in the model; none for an empty batch."""
+        has_widths = self.view_widths is not None
+        matched = match_views(views, self._fitted.projections, type(self).__name__, has_widths)
+        # A view with IDs may lack any of the samples, and so all of them.
+        return {
+            number: view
+            for number, view in matched.items()
+            if view.n_rows or (view.ids is None and any(v.n_rows for v in matched.values()))
+        }
+
+    def _apply(self, rows_of: Callable[..., Rows], views: Any) -> tuple[Any, np.ndarray | None]:
+        """A result for each sample, and the samples' IDs."""
         model: Model = self._fitted
-        matched = match_views(views, model.projections)
+        matched, centers = self._matched(views), model.clustering.centers
+        if not matched:
+            rows = rows_of(model.embedder([]), centers, np.empty((0, 1)))
+            return np.empty(rows.shape, rows.dtype), None
         index, aligned = SampleIndex().align(list(matched.values()), linked=False)
         with inline() if index.n_samples <= _FEW_ROWS else running(self.n_jobs):
             parts = [
                 scatter_rows(model.encode(number, view.data), view.positions, index.n_samples)
                 for number, view in zip(matched, aligned, strict=True)
             ]
-            return deliver(rows_of(model.embedder(list(matched)), model.clustering.centers, *parts))
+            return deliver(rows_of(model.embedder(list(matched)), centers, *parts)), index.ids
 
     def predict(self, views: Any) -> np.ndarray:
         """The clusters of new samples.
@@ -169,7 +213,8 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator):
         ----------
         views : list, tuple or dict
             Any of the fitted views: by position, with None for an absent one, or by name.
-            Data-frame columns are matched by name. Rows are matched by sample ID and come out in
+            With `view_widths`, also one matrix. Named columns are matched by name, and a warning
+            counts the fitted ones that a view lacks. Rows are matched by sample ID and come out in
             first-seen order. A kernel or a graph has one column for each of its fitted rows.
 
         Returns
@@ -177,11 +222,11 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator):
         ndarray of shape (n_samples,)
             A lazy Dask array if a view is one. −1 where no view tells anything.
         """
-        return self._apply(label_rows, views)
+        return self._apply(label_rows, views)[0]
 
     def transform(self, views: Any) -> np.ndarray:
         """New samples in the space of `embedding_`. Takes what `predict` takes."""
-        return self._apply(embedding_rows, views)
+        return self._as_output(views, *self._apply(embedding_rows, views))
 
     def confidence(self, views: Any) -> np.ndarray:
         """How clearly each new sample belongs to its cluster. Takes what `predict` takes.
@@ -189,7 +234,7 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator):
         It is 1 − (distance to the nearest center) / (distance to the next): 0 on a border, 1 at a
         center. It ranks samples and is not a probability.
         """
-        return self._apply(confidence_rows, views)
+        return self._apply(confidence_rows, views)[0]
 
     def score(self, views: Any, y: Any = None) -> float:
         """The mean `confidence` of new samples; `y` is ignored."""
@@ -197,7 +242,8 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator):
 
     def fit_transform(self, views: Any, y: Any = None, **knowledge: Any) -> np.ndarray:
         """Fit, and return `embedding_`."""
-        return self.fit(views, **knowledge).embedding_
+        self.fit(views, **knowledge)
+        return self._as_output(views, self.embedding_, self.sample_ids_)
 
     def fit_predict(self, views: Any, y: Any = None, **knowledge: Any) -> np.ndarray:
         """Fit, and return `labels_`."""

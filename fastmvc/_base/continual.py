@@ -46,10 +46,11 @@ class ContinualClusterer(MultiViewClusterer):
             Samples in `must_link` always share a cluster; `cannot_link` pushes them apart without
             a guarantee. With an iterator, prior knowledge must name samples of its first view.
         known_labels : array-like of shape (n_samples,), optional
-            Cluster numbers for some samples, and −1 for the others.
+            Cluster numbers or names for some samples, and −1, None or NaN for the others.
+            `cluster_names_` then says which cluster has which name.
         """
         knowledge = must_link, cannot_link, known_labels
-        if isinstance(views, Iterator):
+        if isinstance(views, Iterator) and self.view_widths is None:
             model = self._extend(None, map(_batch, entries(views)), None, knowledge)
         else:
             checked = self._checked_views(views)
@@ -92,6 +93,12 @@ class ContinualClusterer(MultiViewClusterer):
         knowledge = must_link, cannot_link, known_labels
         self._adopt(self._extend(before, iter([views]), len(views), knowledge))
         return self
+
+    @property
+    def cluster_names_(self) -> dict[int, str]:
+        """The name of each cluster that has one from `known_labels`, by its number."""
+        names = self._fitted.state.samples.constraints.names
+        return {} if names is None else dict(enumerate(names.tolist()))
 
     @property
     def label_history_(self) -> dict[int, np.ndarray]:

@@ -45,7 +45,7 @@ class CCMVCFSF(ContinualClusterer):
         A fusion stops at this relative gain.
     max_iter : int, default=300
         The most iterations of one fusion.
-    scaling, max_samples, random_state, n_jobs, verbose
+    view_widths, scaling, max_samples, random_state, n_jobs, verbose
         As for `FastMVC`.
     """
 
@@ -63,6 +63,7 @@ class CCMVCFSF(ContinualClusterer):
         buffer_size: int | None = None,
         tol: float = 1e-4,
         max_iter: int = 300,
+        view_widths: Any = None,
         scaling: Any = "auto",
         max_samples: int | str | None = "auto",
         random_state: Any = None,
@@ -78,6 +79,7 @@ class CCMVCFSF(ContinualClusterer):
         self.buffer_size = buffer_size
         self.tol = tol
         self.max_iter = max_iter
+        self.view_widths = view_widths
         self.scaling = scaling
         self.max_samples = max_samples
         self.random_state = random_state

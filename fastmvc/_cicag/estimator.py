@@ -46,7 +46,7 @@ class CICAG(MultiViewClusterer):
         met on a sample first, and the passes over all rows stop at ten times this.
     max_iter : int, default=300
         The most iterations.
-    scaling, random_state, n_jobs, verbose
+    view_widths, scaling, random_state, n_jobs, verbose
         As for `FastMVC`.
     """
 
@@ -62,6 +62,7 @@ class CICAG(MultiViewClusterer):
         gamma: float = 1.0,
         tol: float = 1e-4,
         max_iter: int = 300,
+        view_widths: Any = None,
         scaling: Any = "auto",
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -74,6 +75,7 @@ class CICAG(MultiViewClusterer):
         self.gamma = gamma
         self.tol = tol
         self.max_iter = max_iter
+        self.view_widths = view_widths
         self.scaling = scaling
         self.random_state = random_state
         self.n_jobs = n_jobs

@@ -22,11 +22,15 @@ def _no_pairs() -> np.ndarray:
 
 @dataclass(frozen=True)
 class Constraints:
-    """Pairs of sample numbers, and a row (sample, label) for each known label."""
+    """Pairs of sample numbers, and a row (sample, label) for each known label.
+
+    If the labels were given as `names`, a label is its name's position among them.
+    """
 
     must_link: np.ndarray = field(default_factory=_no_pairs)
     cannot_link: np.ndarray = field(default_factory=_no_pairs)
     known: np.ndarray = field(default_factory=_no_pairs)
+    names: np.ndarray | None = None
 
     def __bool__(self) -> bool:
         return bool(len(self.must_link) or len(self.cannot_link) or len(self.known))
@@ -37,11 +41,27 @@ class Constraints:
         """With the user's new knowledge; a new label replaces an old one."""
         must = np.vstack([self.must_link, _checked_pairs("must_link", must_link, index)])
         cannot = np.vstack([self.cannot_link, _checked_pairs("cannot_link", cannot_link, index)])
-        known = np.vstack([_checked_labels(known_labels, index), self.known])
-        constraints = Constraints(must, cannot, known[np.unique(known[:, 0], return_index=True)[1]])
+        samples, codes, classes = _checked_labels(known_labels, index)
+        numbers, names = self._numbered(classes)
+        known = np.vstack([np.column_stack([samples, numbers[codes]]), self.known])
+        known = known[np.unique(known[:, 0], return_index=True)[1]]
+        constraints = Constraints(must, cannot, known, names)
         if constraints:
             constraints._check_consistent(index.n_samples)
         return constraints
+
+    def _numbered(self, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        """The label of each class, and all names so far. New names follow the earlier ones."""
+        are_names = classes.dtype.kind == "U"
+        if len(classes) and len(self.known) and are_names != (self.names is not None):
+            earlier = "numbers" if are_names else "names"
+            raise ValueError(f"known_labels were {earlier} before, so they must be {earlier} now")
+        if not (are_names and len(classes)):
+            return classes.astype(np.int64), self.names
+        earlier_names = [] if self.names is None else self.names.tolist()
+        names = list(dict.fromkeys([*earlier_names, *classes.tolist()]))
+        number = {name: number for number, name in enumerate(names)}
+        return np.array([number[name] for name in classes.tolist()], np.int64), np.array(names)
 
     def _check_consistent(self, n_samples: int) -> None:
         groups = connect(self.ties(), n_samples)
@@ -74,6 +94,10 @@ class Constraints:
         return Constraints(must, cannot, known)
 
     def check_labels_below(self, n_clusters: int) -> None:
+        if self.names is not None and len(self.names) > n_clusters:
+            raise ValueError(
+                f"known_labels holds {len(self.names)} names, more than n_clusters={n_clusters}"
+            )
         if (highest := self.known[:, 1].max(initial=0)) >= n_clusters:
             raise ValueError(
                 f"known_labels holds {highest}, but with n_clusters={n_clusters} the clusters are "
@@ -140,16 +164,26 @@ def _checked_pairs(name: str, given: Any, index: SampleIndex) -> np.ndarray:
     return samples.reshape(-1, 2).astype(np.int64)
 
 
-def _checked_labels(given: Any, index: SampleIndex) -> np.ndarray:
+def _checked_labels(given: Any, index: SampleIndex) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The labeled samples, the position of each one's label among the classes, and the classes."""
     if given is None:
-        return _no_pairs()
+        nothing = np.empty(0, np.int64)
+        return nothing, nothing, nothing
     view: View = as_view("known_labels", Partition(given))
     classes = view.classes
-    if classes is None or (len(classes) and (classes.dtype.kind == "U" or classes.min() < 0)):
-        raise ValueError("known_labels must be a vector of integers from 0, with -1 for unknown")
-    samples, codes = view.data.nonzero()
+    are_names = classes is not None and classes.dtype.kind == "U"
+    if classes is None or (
+        np.asarray(given).dtype.kind == "f" if are_names else classes.min(initial=0) < 0
+    ):
+        raise ValueError(
+            "known_labels must be a vector of names or of integers from 0, "
+            "with -1, None or NaN for unknown"
+        )
+    # An array of text has no other way to say "unknown".
+    real = ~np.isin(classes, ["", "-1"]) if are_names else np.ones(len(classes), bool)
+    samples, codes = view.data[:, np.flatnonzero(real)].nonzero()
     if view.ids is not None and (index.ids is not None or index.numbered):
         samples = _rows_of("known_labels", view.ids, index)[samples]
     elif view.n_rows != index.n_samples:
         raise ValueError(f"known_labels has {view.n_rows} entries for {index.n_samples} samples")
-    return np.column_stack([samples, classes[codes]]).astype(np.int64)
+    return samples.astype(np.int64), codes, classes[real]

@@ -42,6 +42,7 @@ SAMPLES = Record(
         must_link=Array("constraints/must_link", int64, "must", 2, below="samples"),
         cannot_link=Array("constraints/cannot_link", int64, "cannot", 2, below="samples"),
         known=Array("constraints/known_labels", int64, "known", 2, below="samples"),
+        names=OrNone(Array("constraints/label_names", None, "label names")),
     ),
 ).where("samples/fitted_rows must increase", lambda samples: increases(samples.fitted_rows))
 

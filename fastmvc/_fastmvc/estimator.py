@@ -27,6 +27,9 @@ class FastMVC(ContinualClusterer):
     view_weights : list or dict of float, optional
         Each view's say, in place of the weights that the method would find. A view without an
         entry weighs 1.
+    view_widths : list or dict of int, optional
+        Cut one matrix into views of these numbers of columns, for tools that pass only one, such
+        as a `Pipeline`. A dict also names the views. One width may be −1, for the rest.
     scaling : str, or list or dict of str, default="auto"
         "auto", "tfidf", "counts", "standard", "center" or "none", for all views or for each.
     max_samples : int, "auto" or None, default="auto"
@@ -48,6 +51,7 @@ class FastMVC(ContinualClusterer):
         n_clusters: int | str = 8,
         *,
         view_weights: Any = None,
+        view_widths: Any = None,
         scaling: Any = "auto",
         max_samples: int | str | None = "auto",
         random_state: Any = None,
@@ -56,6 +60,7 @@ class FastMVC(ContinualClusterer):
     ) -> None:
         self.n_clusters = n_clusters
         self.view_weights = view_weights
+        self.view_widths = view_widths
         self.scaling = scaling
         self.max_samples = max_samples
         self.random_state = random_state

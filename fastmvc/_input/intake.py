@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from numbers import Integral
+from numbers import Integral, Number
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from fastmvc._backend.blocks import Rows, is_dask
-from fastmvc._backend.rows import Positions
+from fastmvc._backend.blocks import Block, Rows, is_dask
+from fastmvc._backend.rows import Positions, map_blocks
+from fastmvc._input import containers
 from fastmvc._input.ids import as_ids
 from fastmvc._input.markers import Features, Graph, Kernel, Marked, Partition
 
@@ -47,7 +48,7 @@ def as_name(key: Any) -> Name:
 
 def by_name(views: Any) -> Mapping[Any, Any] | None:
     """The views of a dict, a MuData object or the result of `read_views`; None for other input."""
-    if isinstance(views, Mapping):
+    if isinstance(views, Mapping) and not sp.issparse(views):  # A DOK matrix is a dict too.
         return views
     if isinstance(getattr(views, "mod", None), Mapping):
         return views.mod
@@ -56,11 +57,27 @@ def by_name(views: Any) -> Mapping[Any, Any] | None:
     return None
 
 
+def is_one_view(views: Any) -> bool:
+    """Whether input is a single matrix, table or column, and not a collection of views."""
+    if by_name(views) is not None:
+        return False
+    if isinstance(views, list | tuple):
+        return len(views) > 0 and all(
+            isinstance(row, list | tuple) and row and isinstance(row[0], Number) for row in views
+        )
+    if isinstance(views, Marked) or containers.is_column(views) or hasattr(type(views), "collect"):
+        return True
+    if not hasattr(views, "shape"):
+        return hasattr(views, "__array__")
+    # A vector of objects, as MATLAB's cell arrays are, holds views; so does a 3-D array.
+    return len(views.shape) == 2 or (len(views.shape) == 1 and str(views.dtype) != "object")
+
+
 def entries(views: Any) -> Iterator[tuple[Name, Any]]:
     """Each view with its name, which is its position unless `views` has keys."""
     if (named := by_name(views)) is not None:
         return ((as_name(key), view) for key, view in named.items())
-    if len(getattr(views, "shape", ())) == 2 or isinstance(views, Marked):
+    if is_one_view(views):
         return iter([(0, views)])
     if isinstance(views, str | bytes) or not hasattr(views, "__iter__"):
         raise TypeError(
@@ -75,10 +92,17 @@ def _numbered(views: Iterator[Any]) -> Iterator[tuple[int, Any]]:
     return map(lambda view: (next(numbers), view), views)  # noqa: C417
 
 
-def as_view(name: Name, given: Any) -> View:
-    """Check one view; an error names it."""
+def as_view(name: Name, given: Any, allow_empty: bool = False) -> View:
+    """Check one view; an error names it. With `allow_empty` it may have no rows."""
     try:
-        return _as_view(name, given)
+        view = _as_view(name, given)
+        if 0 in view.data.shape and (view.n_rows or not allow_empty):
+            what = "feature" if view.n_rows else "sample"
+            raise ValueError(
+                f"it is empty: 0 {what}(s) (shape={view.data.shape}) while a minimum of 1 is "
+                "required."
+            )
+        return view
     except (ValueError, TypeError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
         raise kind(f"view {name!r}: {error}") from None
@@ -87,6 +111,7 @@ def as_view(name: Name, given: Any) -> View:
 def _as_view(name: Name, given: Any) -> View:
     marked = given if isinstance(given, Marked) else Features(given)
     data = marked.data
+    containers.refuse_unreadable(data)
     view = View(name, data, type(marked))
     if hasattr(data, "obs_names"):
         view = replace(view, data=data.X, ids=data.obs_names, columns=data.var_names)
@@ -98,9 +123,14 @@ def _as_view(name: Name, given: Any) -> View:
             view, ids=None if numbered else data.index.to_flat_index(), numbered=numbered
         )
     if view.data is None:
-        raise ValueError("it is None; only predict and transform take an absent view")
-    if hasattr(data, "columns") and not is_dask(data):
-        view = replace(view, data=_table_values(data), columns=data.columns)
+        raise ValueError("its X is None; pass one of its layers, or an entry of obsm")
+    if containers.is_table(data):
+        values, headers = containers.table_values(data)
+        view = replace(view, data=values, columns=np.array(headers))
+    elif containers.is_tensor(data):
+        view = replace(view, data=containers.tensor_values(data))
+    elif containers.is_column(data) and not (view.kind is Partition and _holds_labels(data)):
+        view = replace(view, data=containers.column_values(data))
     if marked.sample_ids is not None:
         view = replace(view, ids=marked.sample_ids, numbered=False)
     if getattr(marked, "feature_names", None) is not None:
@@ -118,30 +148,8 @@ def _as_view(name: Name, given: Any) -> View:
     return replace(view, data=matrix, ids=ids, columns=columns)
 
 
-def _table_values(table: Any) -> Any:
-    """The numbers of a pandas or polars frame."""
-    is_pandas = hasattr(table, "iloc")
-    for column, dtype in zip(table.columns, table.dtypes, strict=True):
-        if is_pandas:
-            numeric = dtype.kind in "biuf" or (str(dtype) == "object" and _numbers(table[column]))
-        else:
-            numeric = dtype.is_numeric() or str(dtype) == "Boolean"
-        if not numeric:
-            raise ValueError(
-                f"column {column!r} holds text or other values that are not numbers ({dtype}); "
-                "drop it, encode it, or make it the index if it holds the sample IDs"
-            )
-    if not is_pandas:
-        return table.to_numpy()
-    if hasattr(table, "sparse") and all(dtype.fill_value == 0 for dtype in table.dtypes):
-        return table.sparse.to_coo()
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in table.dtypes):
-        return table.to_numpy()
-    return table.to_numpy(np.float64, na_value=np.nan)
-
-
-def _numbers(column: Any) -> bool:
-    return all(isinstance(value, int | float | np.number) for value in column.dropna())
+def _holds_labels(column: Any) -> bool:
+    return not any(np.ndim(cell) for cell in np.asarray(column[:100]))
 
 
 def _indicators(labels: Any) -> tuple[sp.csr_array, np.ndarray]:
@@ -149,7 +157,8 @@ def _indicators(labels: Any) -> tuple[sp.csr_array, np.ndarray]:
     if hasattr(labels, "isna"):
         missing, labels = np.asarray(labels.isna()), np.array(labels, object)
         labels[missing] = None
-    values = np.asarray(labels).ravel()
+    # As objects, or the NaN and −1 in a list of text would become text too.
+    values = np.asarray(labels, object if isinstance(labels, list | tuple) else None).ravel()
     absent = (values != values) | (values == -1) | np.equal(values, None)  # type: ignore[call-overload]
     classes, codes = np.unique(as_ids(values[~absent].tolist()), return_inverse=True)
     shape = len(values), max(len(classes), 1)
@@ -162,29 +171,40 @@ def _as_matrix(data: Any) -> Rows:
     if sp.issparse(data):
         data = checked_csr(data)
     elif is_dask(data):
-        data = data.to_dask_array(lengths=True) if hasattr(data, "to_dask_array") else data
         data = data.copy().compute_chunk_sizes() if np.isnan(data.shape).any() else data
         if data.ndim and data.shape[0] and 0 in data.chunks[0]:
             data = data.rechunk({0: tuple(filter(None, data.chunks[0]))})
     elif np.ma.isMaskedArray(data):
         data = np.ma.filled(data.astype(np.float64), np.nan)
     elif isinstance(data, np.ndarray) or not isinstance(getattr(data, "dtype", None), np.dtype):
-        data = np.asarray(data)
-        data = data.astype(np.float64) if data.dtype.kind == "O" and data.ndim else data
+        data = np.asarray(data) if isinstance(data, np.ndarray) else containers.dense_values(data)
+        if data.dtype.kind == "O" and data.ndim:
+            data = containers.column_values(data) if data.ndim == 1 else data.astype(np.float64)
+    if data.shape == (0,):
+        return np.empty((0, 0))
+    if containers.is_short_float(data.dtype) and len(data.shape) == 2:
+        return map_blocks(_to_float32, data, data.shape[1], np.float32)
+    if data.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported (dtype {data.dtype})")
     if data.dtype.kind not in "biuf":
-        cause = "Complex data not supported" if data.dtype.kind == "c" else "it is not numeric"
-        raise ValueError(f"{cause} (dtype {data.dtype})")
+        advice = "pass a data frame" if data.dtype.names else "encode or embed it first"
+        raise ValueError(f"it is not numeric (dtype {data.dtype}); {advice}")
     if len(data.shape) != 2:
-        raise ValueError(
-            f"it must be a 2-D matrix of samples by features, not of shape {data.shape}. Reshape "
-            "your data with reshape(-1, 1) for a single feature, or mark labels with Partition"
+        advice = (
+            "reshape(len(X), -1), or pool it over the tokens or pixels"
+            if len(data.shape) > 2
+            else "reshape(-1, 1) for a single feature or reshape(1, -1) for a single sample, join "
+            "a list of samples with numpy.stack, or mark labels with Partition"
         )
-    if 0 in data.shape:
-        what = "sample" if data.shape[0] == 0 else "feature"
         raise ValueError(
-            f"it is empty: 0 {what}(s) (shape={data.shape}) while a minimum of 1 is required."
+            f"it must be a 2-D matrix of samples by features, not of shape {data.shape}. "
+            f"Reshape your data with {advice}"
         )
     return data
+
+
+def _to_float32(block: Block) -> np.ndarray:
+    return block.astype(np.float32)
 
 
 def checked_csr(matrix: Any) -> sp.csr_array:

@@ -73,7 +73,7 @@ def upgrade_format1(
         "format": "fastmvc",
         "version": 2,
         "estimator": document["estimator"],
-        "parameters": given,
+        "parameters": given | {"view_widths": None},
         "values": values,
     }
     return upgraded, {name: value for name, value in members.items() if name not in values}
