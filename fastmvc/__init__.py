@@ -7,6 +7,7 @@ from typing import Any
 from fastmvc import metrics, ops
 from fastmvc._ccmvc_fsf.estimator import CCMVCFSF
 from fastmvc._cicag.estimator import CICAG
+from fastmvc._describe import describe
 from fastmvc._fastmvc.estimator import FastMVC
 from fastmvc._input.markers import Features, Graph, Kernel, Partition
 from fastmvc._input.splitting import Views
@@ -23,6 +24,7 @@ __all__ = [
     "Kernel",
     "Partition",
     "Views",
+    "describe",
     "load",
     "metrics",
     "ops",

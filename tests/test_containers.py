@@ -116,7 +116,7 @@ def test_real_tensors(form):
         (pd.Series(["a text", "another"]), "embed it"),
         (["a text", "another"], "embed it"),
         (pd.DataFrame({"site": pd.Categorical([1, 2]), "x": [1, 2]}), "column 'site'.*encode"),
-        (pd.Series([sp.csr_array(VIEW[:1])] * 2), "not numbers"),
+        (pd.Series([sp.csr_array(VIEW[:1])] * 2), "vstack"),
         (Path("data.csv"), "read_views"),
         (pl.DataFrame(VIEW).lazy(), "collect"),
         (np.ones((5, 3, 2)), "pool it"),

@@ -7,12 +7,13 @@ Zarr or HDF5 array, a Dask array, or one of the lazy results defined here.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from fastmvc._backend.threads import parallel_map, parallel_sum
+from fastmvc._backend.threads import add_partials, parallel_map, parallel_sum
 
 Rows = Any
 Block = Any
@@ -166,6 +167,16 @@ def read_all(source: Rows) -> np.ndarray:
     return result
 
 
-def sum_over(step: Callable[[Block], Any], source: Rows, block: int) -> Any:
-    """The sum of `step` over the blocks of a source that is no Dask array."""
-    return parallel_sum(lambda span: step(source[span]), row_blocks(source.shape[0], block))
+def sum_over(step: Callable[..., Any], source: Rows, block: int, *beside: np.ndarray) -> Any:
+    """The sum of `step` over the blocks of a source that is no Dask array.
+
+    `step` also gets the same rows of the arrays `beside`. No chunk on disk is read twice.
+    """
+
+    def sum_slab(span: slice) -> Any:
+        slabs = as_block(source[span]), *(array[span] for array in beside)
+        if len(parts := row_blocks(span.stop - span.start, block)) == 1:
+            return step(*slabs)
+        return reduce(add_partials, (step(*(slab[part] for slab in slabs)) for part in parts), None)
+
+    return parallel_sum(sum_slab, row_blocks(source.shape[0], max(block, grain(source))))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import reduce
+from itertools import pairwise
 from typing import Any
 from uuid import uuid4
 
@@ -84,20 +85,24 @@ def as_dask(derived: Derived) -> da.Array:
     )
 
 
-def _sum_chunk(step: _Opaque, block: int, chunk: np.ndarray) -> Any:
+def _sum_chunk(step: _Opaque, block: int, pieces: list[Any], *beside: np.ndarray) -> Any:
     with _on_worker():
-        return sum_over(step.function, as_block(chunk), block)
+        return sum_over(step.function, _whole_rows(pieces), block, *beside)
 
 
 def _add(*parts: Any) -> Any:
     return reduce(add_partials, parts, None)
 
 
-def sum_blocks(step: Callable[[Block], Any], source: da.Array, block: int) -> Any:
+def sum_blocks(step: Callable[..., Any], source: da.Array, block: int, *beside: np.ndarray) -> Any:
     """A tree of sums whose shape is fixed, so that losing a worker cannot change the result."""
     shared = _shared(step)
-    chunks = [chunk for chunk, size in zip(_chunks(source), source.chunks[0], strict=True) if size]
-    parts = [dask.delayed(_sum_chunk)(shared, block, chunk[0]) for chunk in chunks]
+    bounds = pairwise(np.cumsum((0, *source.chunks[0])))
+    parts = [
+        dask.delayed(_sum_chunk)(shared, block, pieces, *(array[start:stop] for array in beside))
+        for pieces, (start, stop) in zip(_chunks(source), bounds, strict=True)
+        if stop > start
+    ]
     while len(parts) > _FAN_IN:
         parts = [dask.delayed(_add)(*parts[i : i + _FAN_IN]) for i in range(0, len(parts), _FAN_IN)]
     return _add(*dask.compute(*parts))

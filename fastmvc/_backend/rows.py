@@ -57,14 +57,17 @@ def map_blocks(step: Callable[[Block], Block], source: Rows, width: int, dtype: 
     return Mapped(step, source, (source.shape[0], width), np.dtype(dtype))
 
 
-def sum_blocks(step: Callable[[Block], Any], source: Rows, block: int) -> Any:
-    """The sum of `step` over the blocks of `source`, computed where the blocks are."""
+def sum_blocks(step: Callable[..., Any], source: Rows, block: int, *beside: np.ndarray) -> Any:
+    """The sum of `step` over the blocks of `source`, computed where the blocks are.
+
+    `step` also gets the same rows of the arrays `beside`.
+    """
     if is_dask(source):
         from fastmvc._backend import dask
 
         report_progress()
-        return dask.sum_blocks(step, source, block)
-    return sum_over(step, source, block)
+        return dask.sum_blocks(step, source, block, *beside)
+    return sum_over(step, source, block, *beside)
 
 
 def collect(source: Rows) -> np.ndarray:

@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
+import scipy.sparse as sp
 
 from fastmvc._backend.resources import BLAS_LIMIT, thread_count
 
@@ -143,9 +144,16 @@ def parallel_sum(task: Callable[[Item], Any], items: Sequence[Item]) -> Any:
 
 
 def add_partials(total: Any, part: Any) -> Any:
-    """Add a partial sum, or a tuple of them, in float64. `total` is None at first."""
+    """Add a partial sum, or a tuple of them, in float64. `total` is None at first.
+
+    The total of sparse parts is dense.
+    """
     if isinstance(part, tuple):
         return tuple(map(add_partials, total or (None,) * len(part), part))
+    if sp.issparse(part):
+        total, part = np.zeros(part.shape) if total is None else total, part.tocoo()
+        np.add.at(total.reshape(-1), np.ravel_multi_index(part.coords, part.shape), part.data)
+        return total
     if total is None:
         return np.array(part, np.float64)
     total += part

@@ -13,6 +13,10 @@ _NOT_NUMBERS = (
     "it holds text or other values that are not numbers ({}); "
     "drop it, encode or embed it, or make it the index if it holds the sample IDs"
 )
+_NOT_VECTORS = (
+    "it has cells that are not dense vectors of one length; pool or pad them, for instance with "
+    "the mean over the tokens, or join sparse rows with scipy.sparse.vstack"
+)
 
 
 def refuse_unreadable(data: Any) -> None:
@@ -82,15 +86,15 @@ def column_values(column: Any) -> np.ndarray:
     if cells.dtype.kind != "O":
         raise ValueError(_NOT_NUMBERS.format(cells.dtype))
     known = ~np.asarray(column.isna()) if hasattr(column, "isna") else _are_known(cells)
-    if isinstance(next(iter(cells[known]), None), str):  # Before documents are copied.
-        raise ValueError(_NOT_NUMBERS.format("text"))
-    given = [dense_values(cell) for cell in cells[known]]
-    if len(shapes := {cell.shape for cell in given}) > 1 or any(len(shape) > 1 for shape in shapes):
-        raise ValueError(
-            f"it has cells of shapes such as {sorted(shapes)[:2]}, not vectors of one length; "
-            "pool or pad them, for instance with the mean over the tokens"
-        )
-    values = np.array(given)
+    first = next(iter(cells[known]), None)
+    if isinstance(first, str) or sp.issparse(first):  # Before documents are copied.
+        raise ValueError(_NOT_VECTORS if sp.issparse(first) else _NOT_NUMBERS.format("text"))
+    try:
+        values = dense_values(cells[known].tolist())
+    except ValueError:  # NumPy's answer to rows of unequal length.
+        raise ValueError(_NOT_VECTORS) from None
+    if values.ndim > 2:
+        raise ValueError(_NOT_VECTORS)
     if values.dtype.kind not in "biuf":
         raise ValueError(_NOT_NUMBERS.format(cells.dtype))
     if known.all():

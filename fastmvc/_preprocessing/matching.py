@@ -17,8 +17,8 @@ from fastmvc._input.widths import cut, is_joined
 from fastmvc._preprocessing.projection import Projection
 from fastmvc._preprocessing.scaling import SparseScaler, as_dense
 
-# With a smaller share of a view's columns, the names are more likely of another kind.
-_LEAST_SHARE = 0.2
+# With a smaller share of a view's columns, too many samples change their cluster.
+_LEAST_SHARE = 1 / 3
 _KINDS = {kind.__name__: kind for kind in (Features, Kernel, Graph, Partition)}
 
 
