@@ -112,6 +112,7 @@ def test_real_tensors(form):
     ("bad", "advice"),
     [
         (pd.Series([np.ones(3), np.ones(4)]), "pool or pad"),
+        ([[1, 2], [3]], "pool or pad"),
         (pa.table({"tokens": [[[1.0]], [[2.0]]]}), "column 'tokens'"),
         (pd.Series(["a text", "another"]), "embed it"),
         (["a text", "another"], "embed it"),
@@ -134,6 +135,11 @@ def test_a_dask_frame_is_refused_with_advice():
     table = pytest.importorskip("dask.dataframe").from_pandas(pd.DataFrame(VIEW), npartitions=2)
     with pytest.raises(ValueError, match=r"view 0.*to_dask_array"):
         FastMVC(K).fit(table)
+
+
+def test_token_embeddings_are_not_taken_for_views():
+    with pytest.raises(ValueError, match=r"view 0.*pool it.*list\(X\)"):
+        FastMVC(2).fit(VIEW.reshape(240, 4, 3))
 
 
 def test_a_list_of_vectors_is_not_taken_for_samples():

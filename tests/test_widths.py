@@ -41,7 +41,7 @@ def test_a_saved_model_cuts_by_name_or_by_position(make, tmp_path):
     for given in (JOINED, table.iloc[:, ::-1].assign(extra=1.0)):
         assert_allclose(model.transform(given), model.transform(VIEWS), atol=1e-5)
     assert_array_equal(model.predict({"b": VIEWS[1]}), model.labels_)
-    assert model.predict(JOINED[:0]).shape == (0,)
+    assert model.predict(JOINED[:0]).shape == model.predict([]).shape == (0,)
     with pytest.raises(ValueError, match=r"X has 231 features.*expecting 232"):
         model.predict(JOINED[:, 1:])
 

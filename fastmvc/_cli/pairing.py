@@ -1,5 +1,6 @@
 """Which of a model's views each file of new samples holds."""
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -60,7 +61,9 @@ def pair_views(
 def _accepts(model: Any, name: Name, view: Marked) -> bool:
     """Whether the model takes the first row as view `name`: it knows the width and the columns."""
     try:
-        model.predict({name: replace(view, data=view.data[:1], sample_ids=None)})
+        # Lacking columns are reported once, for the view that is chosen.
+        with warnings.catch_warnings(action="ignore"):
+            model.predict({name: replace(view, data=view.data[:1], sample_ids=None)})
     except ValueError:
         return False
     return True

@@ -14,7 +14,7 @@ _NOT_NUMBERS = (
     "drop it, encode or embed it, or make it the index if it holds the sample IDs"
 )
 _NOT_VECTORS = (
-    "it has cells that are not dense vectors of one length; pool or pad them, for instance with "
+    "it has rows that are not dense vectors of one length; pool or pad them, for instance with "
     "the mean over the tokens, or join sparse rows with scipy.sparse.vstack"
 )
 
@@ -89,10 +89,7 @@ def column_values(column: Any) -> np.ndarray:
     first = next(iter(cells[known]), None)
     if isinstance(first, str) or sp.issparse(first):  # Before documents are copied.
         raise ValueError(_NOT_VECTORS if sp.issparse(first) else _NOT_NUMBERS.format("text"))
-    try:
-        values = dense_values(cells[known].tolist())
-    except ValueError:  # NumPy's answer to rows of unequal length.
-        raise ValueError(_NOT_VECTORS) from None
+    values = dense_values(cells[known].tolist())
     if values.ndim > 2:
         raise ValueError(_NOT_VECTORS)
     if values.dtype.kind not in "biuf":
@@ -133,5 +130,8 @@ def dense_values(data: Any) -> np.ndarray:
     """A tensor, an array or a list of rows as a NumPy array."""
     if isinstance(data, list | tuple) and len(data) and is_tensor(data[0]):
         data = [dense_values(row) for row in data]
-    values = np.asarray(tensor_values(data) if is_tensor(data) else data)
+    try:
+        values = np.asarray(tensor_values(data) if is_tensor(data) else data)
+    except ValueError as error:  # NumPy's answer to rows of unequal length.
+        raise ValueError(_NOT_VECTORS) from error
     return values.astype(np.float32) if is_short_float(values.dtype) else values

@@ -69,8 +69,8 @@ def is_one_view(views: Any) -> bool:
         return True
     if not hasattr(views, "shape"):
         return hasattr(views, "__array__")
-    # A vector of objects, as MATLAB's cell arrays are, holds views; so does a 3-D array.
-    return len(views.shape) == 2 or (len(views.shape) == 1 and str(views.dtype) != "object")
+    # A vector of objects, as MATLAB's cell arrays are, holds views.
+    return len(views.shape) > 1 or (len(views.shape) == 1 and str(views.dtype) != "object")
 
 
 def entries(views: Any) -> Iterator[tuple[Name, Any]]:
@@ -82,6 +82,7 @@ def entries(views: Any) -> Iterator[tuple[Name, Any]]:
     if isinstance(views, str | bytes) or not hasattr(views, "__iter__"):
         raise TypeError(
             f"views must be a list, tuple, dict or iterator of matrices, not {type(views).__name__}"
+            "; fastmvc.read_views reads them from files"
         )
     return _numbered(iter(views))
 
@@ -191,7 +192,8 @@ def _as_matrix(data: Any) -> Rows:
         raise ValueError(f"it is not numeric (dtype {data.dtype}); {advice}")
     if len(data.shape) != 2:
         advice = (
-            "reshape(len(X), -1), or pool it over the tokens or pixels"
+            "reshape(len(X), -1), pool it over the tokens or pixels, or pass list(X) if it is a "
+            "stack of views"
             if len(data.shape) > 2
             else "reshape(-1, 1) for a single feature or reshape(1, -1) for a single sample, join "
             "a list of samples with numpy.stack, or mark labels with Partition"

@@ -16,7 +16,7 @@ from fastmvc._input.markers import Features
 
 def is_joined(views: Any) -> bool:
     """Whether input is one matrix, where that is expected: a list of vectors is then its rows."""
-    if isinstance(views, list | tuple) and len(views):
+    if isinstance(views, list | tuple):
         return is_one_view(views) or all(len(getattr(row, "shape", ())) == 1 for row in views)
     return is_one_view(views)
 
