@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import numpy as np
 import scipy.sparse as sp
 
-from fastmvc._backend.resources import BLAS_LIMIT, thread_count
+from fastmvc._backend.resources import BLAS_LIMIT, limit_own_blas, thread_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -52,7 +52,8 @@ def running(n_jobs: int | None) -> Iterator[None]:
             with inline():
                 yield
         else:
-            with ThreadPoolExecutor(count - 1, "fastmvc") as pool, _using(_Threads(pool, count)):
+            pool = ThreadPoolExecutor(count - 1, "fastmvc", limit_own_blas)
+            with pool, _using(_Threads(pool, count)):
                 yield
 
 

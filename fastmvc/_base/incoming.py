@@ -11,6 +11,8 @@ from fastmvc._continual.samples import Samples
 from fastmvc._input.intake import Name, View
 
 _FITTED_ROWS, _FITTED_PER_CLUSTER = 100_000, 200
+# Fitted or not, a sample gets a label and a confidence in this process, and one copy is made.
+_BYTES_PER_RESULT = 24
 
 
 class IncomingViews:
@@ -47,6 +49,8 @@ class IncomingViews:
         if views:
             # In place, so that `one_by_one` empties the one list that holds the views.
             self.index, views[:] = self.index.align(views)
+            n_samples = self.index.n_samples
+            require_memory(_BYTES_PER_RESULT * n_samples, f"labeling {n_samples:,} samples")
         return views
 
     def _max_fitted(self, n_clusters: int) -> int:

@@ -1,9 +1,12 @@
 """The one place that configures Numba."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
 
 # Full fastmath would make every test for NaN false.
 _OPTIONS: dict[str, Any] = {
@@ -14,9 +17,21 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
+class _Cache(FunctionCache):
+    """Numba's cache, where a full disk or quota costs only the next start its time."""
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except OSError:
+            # The index is written first, and may now name the code of an earlier version.
+            with suppress(OSError):
+                Path(self._cache_file._index_path).unlink()
+
+
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` at its first call, and keep the result on disk where that is possible."""
-    try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # No writable folder for the cache.
-        return numba.njit(**_OPTIONS)(function)
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # No writable folder for the cache.
+        dispatcher._cache = _Cache(function)  # As `cache=True` sets it.
+    return dispatcher
