@@ -2,8 +2,10 @@
 
 import os
 import pickle
+from unittest.mock import patch
 
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -30,7 +32,7 @@ def lazy_views():
 @pytest.fixture(scope="module")
 def cluster():
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, processes=True, **options) as cluster:
+    with patch.dict(os.environ), LocalCluster(n_workers=2, processes=True, **options) as cluster:
         yield cluster
 
 
@@ -152,9 +154,35 @@ def test_a_worker_that_dies_mid_fit_does_not_change_the_result(on_workers, model
     assert not fuse.exists()
 
 
-@pytest.mark.usefixtures("on_workers")
-def test_a_local_cluster_does_not_take_the_clients_threads(monkeypatch):
+@pytest.mark.usefixtures("cluster")
+def test_a_local_cluster_does_not_take_the_threads_even_without_a_client(monkeypatch):
     monkeypatch.setattr("psutil.Process.environ", lambda _: {})
     monkeypatch.setattr("joblib.cpu_count", lambda: 6)
     assert os.environ["OMP_NUM_THREADS"] == "1"
     assert thread_count(None) == 6
+
+
+def test_saving_after_the_client_has_closed_names_the_remedy(cluster, monkeypatch, tmp_path):
+    monkeypatch.setattr("fastmvc._backend.rows._KEEP_BYTES", 0)
+    with Client(cluster):
+        model = FastMVC(K, random_state=0, max_samples=500).fit(lazy_views())
+    with pytest.raises(ValueError, match="save it while the client is still open"):
+        model.save(tmp_path / "model")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("dtype", [float, int])
+def test_a_mask_counts_as_it_does_in_memory(dtype):
+    hidden = np.random.default_rng(0).random(FIRST.shape) < 0.2
+    masked = np.ma.masked_array(np.where(hidden, -999, 10 * FIRST).astype(dtype), hidden)
+    model = FastMVC(K, random_state=0).fit([masked])
+    lazy = da.from_array(masked, (1000, -1))
+    assert_allclose(model.transform([lazy]).compute(), model.transform([masked]), atol=1e-4)
+    assert accuracy(model.labels_, clone(model).fit_predict([lazy])) > 0.99
+
+
+def test_the_advice_for_a_dask_data_frame_works():
+    frame = dd.from_array(FIRST, 1000)
+    with pytest.raises(ValueError, match=r"view 0.*to_dask_array\(lengths=True\)"):
+        FastMVC(K).fit([frame])
+    assert len(FastMVC(K).fit_predict([frame.to_dask_array(lengths=True)])) == len(FIRST)

@@ -43,6 +43,8 @@ def in_memory(source: Rows) -> bool:
 def as_block(block: Any) -> Block:
     if hasattr(block, "tocsr"):
         return sp.csr_array(block.tocsr())
+    if np.ma.isMaskedArray(block):
+        return np.ma.filled(block.astype(np.float64), np.nan)
     # A chunk that came over the network can be unaligned, and would be multiplied differently.
     return np.require(block, requirements=["A", "E"])
 

@@ -1,5 +1,6 @@
 """The operations of `rows.py` for Dask arrays. Only this module imports Dask."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import reduce
@@ -106,6 +107,16 @@ def sum_blocks(step: Callable[..., Any], source: da.Array, block: int, *beside: 
     while len(parts) > _FAN_IN:
         parts = [dask.delayed(_add)(*parts[i : i + _FAN_IN]) for i in range(0, len(parts), _FAN_IN)]
     return _add(*dask.compute(*parts))
+
+
+def check_still_held(kept: da.Array) -> None:
+    distributed = sys.modules.get("distributed")
+    futures = distributed.client.futures_of(kept) if distributed else []
+    if any(future.client.status != "running" or future.cancelled() for future in futures):
+        raise ValueError(
+            "part of this model stayed on a Dask cluster that has closed: fit it again, and "
+            "save it while the client is still open"
+        )
 
 
 def _chunks(source: da.Array) -> list[list[Any]]:

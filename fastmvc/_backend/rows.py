@@ -78,6 +78,15 @@ def collect(source: Rows) -> np.ndarray:
     return np.asarray(source.compute()) if is_dask(source) else read_all(source)
 
 
+def fetch(kept: Rows) -> np.ndarray:
+    """An array of a model in this process. A large one may have stayed on Dask workers."""
+    if is_dask(kept):
+        from fastmvc._backend import dask
+
+        dask.check_still_held(kept)
+    return np.asarray(kept)
+
+
 def deliver(source: Rows) -> Any:
     """Lazy rows for the user: a Dask array stays lazy, and anything else is collected."""
     return source if is_dask(source) else collect(source)

@@ -57,8 +57,8 @@ def table_values(table: Any) -> tuple[Any, list[str]]:
     is_pandas, is_arrow = hasattr(table, "iloc"), hasattr(type(table), "column_names")
     names = [str(name) for name in (table.column_names if is_arrow else table.columns)]
     if is_pandas:
-        if hasattr(table, "sparse") and all(dtype.fill_value == 0 for dtype in table.dtypes):
-            return table.sparse.to_coo(), names
+        if hasattr(table, "sparse") and (matrix := _sparse_values(table)) is not None:
+            return matrix, names
         if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in table.dtypes):
             return table.to_numpy(), names
         if all(dtype.kind in "biuf" for dtype in table.dtypes):
@@ -74,6 +74,27 @@ def table_values(table: Any) -> tuple[Any, list[str]]:
             raise ValueError(f"column {name!r} {str(error).removeprefix('it ')}") from None
         expanded += [name] if values.ndim == 1 else [f"{name}[{j}]" for j in range(values.shape[1])]
     return np.column_stack(parts) if parts else np.empty(table.shape), expanded
+
+
+def _sparse_values(table: Any) -> sp.csc_array | None:
+    """A sparse pandas frame as a matrix, if what it does not store is zero."""
+    columns = [column.array for _, column in table.items()]
+    fills = table.dtypes.map(lambda dtype: dtype.fill_value)
+    if not (fills.fillna(0) == 0).all():
+        return None
+    values = np.concatenate([column.sp_values for column in columns])
+    # In pandas 3.0, from_spmatrix calls the zeros NaN. A frame that means NaN stores its zeros.
+    if fills.isna().any() and len(values) < table.size:
+        if not values.all():
+            return None
+        if 2 * len(values) > table.size:
+            raise ValueError(
+                "its sparse columns are filled with NaN, which may stand for zero: "
+                "pass frame.fillna(0), or frame.sparse.to_dense() if those values are missing"
+            )
+    rows = [column.sp_index.to_int_index().indices for column in columns]
+    starts = np.cumsum([0, *map(len, rows)])
+    return sp.csc_array((values, np.concatenate(rows), starts), table.shape)
 
 
 def column_values(column: Any) -> np.ndarray:

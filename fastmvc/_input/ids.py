@@ -1,10 +1,13 @@
 """Matching the rows of several views by sample ID."""
 
+import warnings
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+
+from fastmvc._input.spelling import respelled_pairs, similar_pair
 
 
 def as_ids(ids: Any) -> np.ndarray:
@@ -22,9 +25,22 @@ def as_ids(ids: Any) -> np.ndarray:
         return values.astype(np.int64)
     if values.dtype.kind == "M":
         return np.datetime_as_string(values, unit="auto")
+    if values.dtype.kind == "m":
+        return values.astype("m8[ns]").astype(np.int64).astype(str)
     if values.dtype.kind == "f" and np.all(values % 1 == 0):
         return values.astype(np.int64)
-    return np.array([str(value) for value in values.tolist()])
+    return np.array([_as_text(value) for value in values.tolist()])
+
+
+def _as_text(value: object) -> str:
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+
+
+def are_row_numbers(ids: np.ndarray) -> bool:
+    """Whether IDs of text count up from 0, as pandas writes them, or from 1, as R does."""
+    return ids[0] in ("0", "1") and np.array_equal(
+        ids, (np.arange(len(ids)) + int(ids[0])).astype(str)
+    )
 
 
 def check_unique(name: object, ids: np.ndarray) -> None:
@@ -33,17 +49,41 @@ def check_unique(name: object, ids: np.ndarray) -> None:
         raise ValueError(f"view {name!r} has duplicate sample IDs: {repeated!r} is in {count} rows")
 
 
-def extend(known: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`known` followed by the IDs that it lacks, and where each of `ids` stands in the result."""
-    if (known.dtype.kind == "U") != (ids.dtype.kind == "U"):
-        known, ids = known.astype(str), ids.astype(str)
+def locate(known: np.ndarray, ids: np.ndarray, respell: bool = True) -> np.ndarray:
+    """Where each of `ids` stands in `known`, as it is or certainly respelled; else −1."""
+    known, ids = _of_one_kind(known, ids)
     if np.array_equal(known, ids):
-        return known, np.arange(len(ids))
+        return np.arange(len(ids))
     place = {value: row for row, value in enumerate(known.tolist())}
     rows = np.array([place.get(value, -1) for value in ids.tolist()], np.int64)
+    if respell and ids.dtype.kind == "U" and (rows < 0).any():
+        pairs = respelled_pairs(ids.tolist(), known.tolist())
+        rows[rows < 0] = [place.get(pairs.get(value), -1) for value in ids[rows < 0].tolist()]
+    return rows
+
+
+def extend(known: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`known` followed by the IDs that it lacks, and where each of `ids` stands in the result."""
+    known, ids = _of_one_kind(known, ids)
+    rows = locate(known, ids)
     new = rows < 0
+    if not new.any():
+        return known, rows
+    if ids.dtype.kind == "U" and not new.all():
+        pair = similar_pair(ids[new].tolist(), np.delete(known, rows[~new]).tolist())
+        if pair:
+            warnings.warn(
+                f"the sample IDs {pair[0]!r} and {pair[1]!r} count as two samples; "
+                "if they are one, spell them alike",
+                stacklevel=2,
+            )
     rows[new] = len(known) + np.arange(new.sum())
     return np.concatenate([known, ids[new]]), rows
+
+
+def _of_one_kind(known: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    is_mixed = (known.dtype.kind == "U") != (ids.dtype.kind == "U")
+    return (known.astype(str), ids.astype(str)) if is_mixed else (known, ids)
 
 
 def unite(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from fastmvc._backend.blocks import Block, Rows, is_dask
+from fastmvc._backend.blocks import Block, Rows, as_block, is_dask
 from fastmvc._backend.rows import Positions, map_blocks
 from fastmvc._input import containers
 from fastmvc._input.ids import as_ids
@@ -51,6 +51,11 @@ def by_name(views: Any) -> Mapping[Any, Any] | None:
     if isinstance(views, Mapping) and not sp.issparse(views):  # A DOK matrix is a dict too.
         return views
     if isinstance(getattr(views, "mod", None), Mapping):
+        if getattr(views, "axis", 0) == 1:
+            raise ValueError(
+                "with axis=1 the modalities of a MuData are different samples, not views: "
+                "join them with anndata.concat"
+            )
         return views.mod
     if hasattr(type(views), "marked_views"):
         return views.marked_views()
@@ -173,10 +178,12 @@ def _as_matrix(data: Any) -> Rows:
         data = checked_csr(data)
     elif is_dask(data):
         data = data.copy().compute_chunk_sizes() if np.isnan(data.shape).any() else data
+        if np.ma.isMaskedArray(data._meta):
+            data = data.map_blocks(as_block, meta=np.empty((0,) * data.ndim))
         if data.ndim and data.shape[0] and 0 in data.chunks[0]:
             data = data.rechunk({0: tuple(filter(None, data.chunks[0]))})
     elif np.ma.isMaskedArray(data):
-        data = np.ma.filled(data.astype(np.float64), np.nan)
+        data = as_block(data)
     elif isinstance(data, np.ndarray) or not isinstance(getattr(data, "dtype", None), np.dtype):
         data = np.asarray(data) if isinstance(data, np.ndarray) else containers.dense_values(data)
         if data.dtype.kind == "O" and data.ndim:

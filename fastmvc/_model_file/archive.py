@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from fastmvc._atomic import replacing
+from fastmvc._backend.rows import fetch
 from fastmvc._model_file.format1 import upgrade_format1
 
 FORMAT_VERSION = 2
@@ -42,7 +43,7 @@ def write_file(path: str | os.PathLike[str], contents: Contents) -> None:
         archive.writestr(_DOCUMENT, json.dumps(document, allow_nan=False))
         for name, array in arrays.items():
             with archive.open(name + _SUFFIX, "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
+                np.lib.format.write_array(member, fetch(array), allow_pickle=False)
 
 
 def read_file(file: BinaryIO) -> Contents:
