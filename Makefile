@@ -3,13 +3,28 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 SOURCES = pyproject.toml setup.py fastmvc/_kernels/pairs.pyx
 
-.PHONY: demo test lint docs
+NEWEST_PYTHON ?= 3.14
+
+.PHONY: demo test test-oldest test-newest lint docs
 
 demo: $(VENV)/.core
 	$(BIN)/fastmvc demo
 
 test: $(VENV)/.test
 	$(BIN)/pytest -q
+
+# Each of these makes its environment anew, so that the versions are resolved again.
+test-oldest: $(VENV)/.uv
+	$(call test-in,build/oldest,3.11,lowest-direct)
+
+test-newest: $(VENV)/.uv
+	$(call test-in,build/newest,$(NEWEST_PYTHON),highest)
+
+define test-in
+$(BIN)/uv venv -q --clear --python $(2) $(1)
+$(BIN)/uv pip install -q --python $(1) --resolution $(3) --extra test -r pyproject.toml -e .
+$(1)/bin/pytest -q
+endef
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -25,6 +40,10 @@ $(BIN)/python:
 
 $(VENV)/.core: $(SOURCES) | $(BIN)/python
 	$(BIN)/python -m pip install -q -e .
+	touch $@
+
+$(VENV)/.uv: | $(BIN)/python
+	$(BIN)/python -m pip install -q uv
 	touch $@
 
 $(VENV)/.test: $(SOURCES) | $(BIN)/python

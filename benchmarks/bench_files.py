@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pyarrow.csv
 
-from fastmvc._io import read_views
+from fastmvc import read_views
 
 READERS = {
     "fastmvc": read_views,

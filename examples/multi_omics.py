@@ -10,7 +10,6 @@ from anndata import AnnData
 
 import fastmvc
 
-mudata.set_options(pull_on_update=False)
 rng = np.random.default_rng(0)
 subtypes = pd.Series(rng.integers(4, size=400), [f"patient-{number}" for number in range(400)])
 

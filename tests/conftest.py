@@ -36,3 +36,15 @@ def make_continual(request):
 def make_sampled(make):
     """As `make`; a continual estimator fits a sample of the rows, as it does on large input."""
     return partial(make, max_samples=500) if make.func in CONTINUAL else make
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes text, as UTF-8, or bytes to a file of the given name."""
+
+    def write(name, content):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write

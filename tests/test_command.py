@@ -7,6 +7,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -171,6 +172,8 @@ def test_bad_input_gets_one_line(refused, line, cause):
         ("-o folder/b.csv", "overwrite the input"),
         ("--truth c.csv -o c.csv", "overwrite the input"),
         ("-o new --save folder/../new", "the same file"),
+        ("-o out.h5mu", "end the name in .csv"),
+        ("-o out.parquet", "end the name in .csv"),
         ("-o nowhere/new", "does not exist"),
         ("--save folder", "is a folder"),
         ("--plot new.docx", "unknown format"),
@@ -258,6 +261,48 @@ def test_a_failed_add_view_leaves_every_file(run, refused, monkeypatch):
     assert fastmvc.load("m").view_names_ == ["a", "again"]
 
 
+def command(line, **streams):
+    return subprocess.run([sys.executable, "-m", "fastmvc", *line.split()], **streams).returncode
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.parametrize(("stream", "status"), [("stdout", 1), ("stderr", None)])
+def test_add_view_that_cannot_print_leaves_the_model(run, stream, status):
+    run("cluster a.npy -k 3 --save m")
+    before = Path("m").read_bytes()
+    with Path("/dev/full").open("w") as full:
+        ended = command("add-view m b.npy", **{stream: full})
+    assert ended == status if status else ended != 0
+    assert Path("m").read_bytes() == before
+
+
+@pytest.mark.skipif(not Path("/dev/stdout").exists(), reason="needs /dev/stdout")
+def test_output_to_a_descriptor_appends_if_the_shell_does():
+    Path("log").write_text("earlier\n")
+    with Path("log").open("a") as log:
+        assert command("cluster a.npy -k 3 -q -o /dev/stdout", stdout=log) == 0
+    assert Path("log").read_text().startswith("earlier\nsample,cluster\n0,")
+
+
+@pytest.mark.parametrize(("name", "separator"), [("l.TSV", "\t"), ("l.csv.gz", ","), ("l", ",")])
+def test_the_output_is_what_its_suffix_says(run, name, separator):
+    expected = labels(run("cluster a.csv -k 3").out)
+    run(f"cluster a.csv -k 3 -o {name}")
+    assert pd.read_csv(name, sep=separator)["cluster"].tolist() == expected
+
+
+def test_pairing_by_position_is_said(run):
+    np.save("y.npy", CLASSES)
+    assert "by position" in run("cluster a.csv -k 3 --save m --truth y.npy").err
+    assert "by position: no IDs in b" in run("add-view m b.npy").err
+    assert "position" not in run("add-view m c.csv").err
+
+
+def test_advice_about_the_truth_names_its_own_flag(refused):
+    pd.DataFrame({"id": IDS, "u": [*"ab"] * 45, "v": [*"abc"] * 30}).to_csv("t.csv", index=False)
+    assert "choose with --truth-column u" in refused("cluster a.csv -k 3 --truth t.csv")
+
+
 def test_cicag_takes_no_later_view(run, refused):
     run("cluster a.npy -k 3 --method cicag --save m")
     assert "all its views at once" in refused("add-view m b.npy")
@@ -343,7 +388,7 @@ def stored():
 
 
 def test_chunks_on_disk_travel_without_their_values(stored):
-    from fastmvc._io.rows import Rearranged
+    from fastmvc._input.rearranged import Rearranged
 
     views = list(fastmvc.read_views(*stored[0].split()).views.values())
     shuffled = Rearranged(views[0], False, np.append(-1, np.arange(4999)[::-1]))
@@ -360,9 +405,8 @@ def test_chunks_on_disk_travel_without_their_values(stored):
 @pytest.fixture(scope="module")
 def address():
     distributed = pytest.importorskip("distributed")
-    with distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
-    ) as cluster:
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with patch.dict(os.environ), distributed.LocalCluster(n_workers=2, **options) as cluster:
         yield cluster.scheduler_address
 
 

@@ -1,8 +1,11 @@
 """MATLAB, NumPy, HDF5, Zarr, Matrix Market and AnnData files."""
 
 import gzip
+import json
+import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import anndata
 import h5py
@@ -17,8 +20,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
+from fastmvc import read_views
 from fastmvc._input.markers import Graph, Kernel
-from fastmvc._io import read_labels, read_views
+from tests.files import assert_views, read_labels
 
 A = np.random.default_rng(0).normal(size=(12, 3))
 B = np.random.default_rng(1).normal(size=(12, 5))
@@ -32,15 +36,6 @@ def cell(*members):
     for place, member in enumerate(members):
         array[place] = member
     return array
-
-
-def dense(view):
-    return view.toarray() if scipy.sparse.issparse(view) else np.asarray(view[:])
-
-
-def assert_views(dataset, *expected):
-    for view, values in zip(dataset.views.values(), expected, strict=True):
-        assert_array_equal(dense(view), values)
 
 
 @pytest.fixture
@@ -67,7 +62,8 @@ LAYOUTS = {
     "class names": {"X": cell(A, B), "Y": Y, "classes": cell("a", "b", "c")},
     "class numbers": {"classes": [1, 2, 3], "X": cell(A, B), "Y": Y},
     "multiple labels": {"colour": A, "shape": B, "Y": np.ones((12, 4)), "gt": Y},
-    "nameless mask": {"colour": A, "shape": B, "W": PRESENT, "Y": Y},
+    "complex numbers": {"X": cell(A, B), "Y": Y, "spectrum": np.fft.fft(A)},
+    "labels of other samples": {"X": cell(A, B), "Y": Y, "test_labels": Y[:5]},
 }
 
 
@@ -184,11 +180,11 @@ def test_npy_files_stay_on_disk(tmp_path):
     assert_array_equal(read_labels(tmp_path / "y.npy", None, 12), Y)
 
 
-def test_a_mask_and_nameless_labels_in_files_of_their_own(tmp_path):
+def test_a_mask_and_labels_in_files_of_their_own(tmp_path):
     for name, values in {
         "a": A * PRESENT[:, :1],
         "b": B * PRESENT[:, 1:],
-        "c": Y[None],
+        "gt": Y[None],
         "mask": PRESENT,
     }.items():
         np.save(tmp_path / name, values)
@@ -250,7 +246,7 @@ def test_10x_folder_and_hdf5(tmp_path):
         scipy.io.mmwrite(stream, counts)
     (folder / "barcodes.tsv").write_text("\n".join(IDS))
     (folder / "features.tsv").write_text(
-        "".join(f"E\t{g}\t{k}\n" for g, k in zip(genes, kinds, strict=True))
+        "".join(f"E{g}\t{g}\t{k}\n" for g, k in zip(genes, kinds, strict=True))
     )
     with h5py.File(tmp_path / "run.h5", "w") as file:
         for key in "data", "indices", "indptr", "shape":
@@ -264,7 +260,7 @@ def test_10x_folder_and_hdf5(tmp_path):
         assert dataset.sample_ids.tolist() == IDS
     assert len(read_views(folder / "matrix.mtx.gz").files) == 3
     (folder / "barcodes.tsv").write_text("\n".join(IDS[1:]))
-    with pytest.raises(ValueError, match=r"3 x 12, but barcodes\.tsv has 11 lines"):
+    with pytest.raises(ValueError, match=r"3 x 12, but barcodes\.tsv has 11 names"):
         read_views(folder)
 
 
@@ -304,7 +300,7 @@ def test_truncated_files_and_lfs_pointers(tmp_path, name):
     path = tmp_path / name
     WRITERS[name](path)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    with pytest.raises(ValueError, match=f"{name}: the file is truncated"):
+    with pytest.raises(ValueError, match=f"{name}: it cannot be read as"):
         read_views(path)
     path.write_text("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n")
     with pytest.raises(ValueError, match=f"{name}: this is a Git LFS pointer"):
@@ -320,6 +316,41 @@ def test_nothing_is_unpickled(tmp_path):
             read_views(path)
 
 
+def test_a_zarr_store_cannot_ask_for_unpickling(tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "ran",)
+
+    (store := tmp_path / "a.zarr").mkdir()
+    layout = {"zarr_format": 2, "shape": [3], "chunks": [3], "dtype": "<f8", "order": "C"}
+    layout |= {"fill_value": 0, "filters": None, "compressor": {"id": "pickle"}}
+    (store / ".zarray").write_text(json.dumps(layout))
+    (store / "0").write_bytes(pickle.dumps(Trap()))
+    with pytest.raises(ValueError, match=r"(?i)pickle"):
+        read_views(store)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_broken_package_is_blamed_and_not_the_file(tmp_path, monkeypatch):
+    (tmp_path / "zarr.py").write_text("raise TypeError('versions clash')")
+    zarr.save_array(tmp_path / "a.zarr", A)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "zarr")
+    with pytest.raises(ImportError, match=r"zarr does not import.*versions clash"):
+        read_views(tmp_path / "a.zarr")
+
+
+def test_a_lone_matrix_of_counts_is_a_view_under_any_name(tmp_path):
+    for name in "test", "index", "batch_order":
+        np.save(tmp_path / name, np.arange(36).reshape(12, 3))
+        assert_views(read_views(tmp_path / f"{name}.npy"), np.arange(36).reshape(12, 3))
+
+
+def test_a_vector_of_few_values_is_labels_only_by_its_name(mat):
+    assert read_views(mat(X=cell(A, B), sex=Y % 2)).labels is None
+    assert_array_equal(read_views(mat(X=cell(A, B), sex=Y % 2), label_column="sex").labels, Y % 2)
+
+
 def test_a_missing_file(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"a\.csv: no such file"):
         read_views(tmp_path / "a.csv")
@@ -332,10 +363,10 @@ def test_the_basic_formats_need_no_optional_package(tmp_path):
 import sys
 class Absent:
     def find_spec(self, name, *_):
-        if name in "pandas polars pyarrow h5py anndata mudata zarr charset_normalizer".split():
+        if name in "pandas polars pyarrow h5py anndata zarr bs4 rdata python_calamine".split():
             raise ModuleNotFoundError(name)
 sys.meta_path.insert(0, Absent())
-from fastmvc._io import read_views
+from fastmvc import read_views
 print(len(read_views(*sys.argv[1:-1]).views))
 read_views(sys.argv[-1])
 """

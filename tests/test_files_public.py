@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from fastmvc import read_views
 from fastmvc._input.markers import Kernel
-from fastmvc._io import read_views
 
 # Samples, the width of each view, and the number of classes.
 SHAPES = {

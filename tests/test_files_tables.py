@@ -1,6 +1,7 @@
 """Text tables and Parquet."""
 
 import gzip
+import re
 
 import numpy as np
 import pandas as pd
@@ -12,22 +13,13 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_array_equal
 
-from fastmvc._io import read_labels, read_views
+from fastmvc import read_views
+from tests.files import only, read_labels
 
 CLEAN = "sample,a,b,label\n007,1.5,2000.25,x\nNA,-0.5,3,y\nJosé,2.25,4,x\n=B2,7,1.125,y\n"
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 VALUES = [[1.5, 2000.25], [-0.5, 3], [2.25, 4], [7, 1.125]]
 IDS = ["007", "NA", "José", "=B2"]
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(name, content):
-        path = tmp_path / name
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return write
 
 
 def noise(n_rows, n_columns, seed=0):
@@ -37,11 +29,6 @@ def noise(n_rows, n_columns, seed=0):
 def csv(*columns, header=None):
     rows = np.column_stack([np.asarray(column, object) for column in columns]).tolist()
     return "".join(",".join(map(str, row)) + "\n" for row in [header] * bool(header) + rows)
-
-
-def only(dataset):
-    (view,) = dataset.views.values()
-    return view
 
 
 SAVED = {
@@ -67,6 +54,11 @@ SAVED = {
     "totals": CLEAN + "Total,10.25,2008.375,\n",
     "footer": CLEAN + "\nExported on Monday\n",
     "short header": CLEAN.removeprefix("sample,"),
+    "groups above the header": "Details,Values,,\n" + CLEAN,
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "a remark on each row": CLEAN.replace("\n", ",checked\n").replace("checked", "Remarks", 1),
+    "a stray quotation mark": CLEAN.replace("\n", ',5" disk\n').replace('5" disk', "Medium", 1),
+    "a line break in a cell": CLEAN.replace("\n", ',"a\nb"\n'),
     "typographic minus": CLEAN.replace("-", "−"),
 }
 
@@ -102,8 +94,12 @@ def test_gzip(write):
     ("content", "message"),
     [
         (CLEAN.replace("2.25", "#DIV/0!"), "row 4, column 'a': '#DIV/0!' is not a number"),
-        (CLEAN[:-9], r"row 5 has 2 field\(s\).*truncated"),
-        (CLEAN.replace("label", "remark"), "'remark' is a text column.*--label-column remark"),
+        (CLEAN[:-9], r"row 5 has 2 field\(s\).*cut short"),
+        (CLEAN.replace("-0.5", "(0.5)"), r"row 3, column 'a': '\(0.5\)' is not a number"),
+        ("id,a,b\nx,ND,1\ny,ND,2\nz,0.5,3\n", "row 2, column 'a': 'ND' is not a number"),
+        ("id\tbits\tn\nx\t0,1,1,0\t1\ny\t1,1,0,0\t2\n", "column 'bits'.*each cell one number"),
+        ('id,year,emb\nx,2020,"[0.5, 1, 2, 3]"\ny,2021,"[1, 2, 3, 4]"\n', "column 'emb'"),
+        ("2019,2020,2021\n0.5,1.5,0.25\n3.5,1,2\n", "may be a header or a sample"),
         (CLEAN.replace("José", "007"), "'view' has duplicate sample IDs: '007'"),
         (CLEAN.replace("José", ""), "sample 3 has an empty ID"),
         ("id\ta\nx\t1,234\ny\t5,678\n", "'1,234' may have a decimal mark.*--decimal"),
@@ -193,10 +189,38 @@ def test_numeric_ids_without_a_name(write):
         read_views(first)
     assert only(read_views(first, id_column="none")).shape == (20, 4)
     assert_array_equal(only(read_views(first, id_column="first")), values)
-    dataset = read_views(first, write("b.csv", csv(ids[::-1], values[::-1, :2])))
+    second = write("b.csv", csv(ids[::-1], values[::-1, :2]))
+    dataset = read_views(first, second, id_column="first")
     assert_array_equal(dataset.sample_ids, ids.astype(str))
     assert_array_equal(dataset.views["b"], values[:, :2])
-    assert_array_equal(only(read_views(write("c.csv", csv(np.arange(20), values)))), values)
+
+
+@pytest.mark.parametrize("values", [noise(20, 3), np.arange(60).reshape(20, 3) % 7])
+def test_a_feature_that_could_be_ids_is_never_taken_for_them(write, values):
+    rng = np.random.default_rng(0)
+    paths = [
+        write(f"{name}.csv", csv(rng.permutation(20) + 1, values, header=["rank", *name]))
+        for name in ("abc", "def")
+    ]
+    with pytest.raises(ValueError, match=r"--id-column first.*--id-column none"):
+        read_views(*paths)
+    assert_array_equal(read_views(*paths, id_column="none").views["def"][[*"def"]], values)
+
+
+def test_a_feature_of_few_values_in_two_views_stays_in_both(write):
+    sex = np.arange(20) % 2
+    paths = [write(f"{n}.csv", csv(noise(20, 2), sex, header=[*n, "sex"])) for n in ("ab", "cd")]
+    dataset = read_views(*paths)
+    assert dataset.labels is None
+    assert_array_equal(dataset.views["cd"]["sex"], sex)
+
+
+def test_a_file_of_one_column_of_codes_needs_a_choice(write):
+    paths = write("a.csv", csv(noise(20, 2))), write("b.csv", csv(np.arange(20) % 2, header=["u"]))
+    with pytest.raises(ValueError, match=r"--label-column b.*--label-column none"):
+        read_views(*paths)
+    assert read_views(*paths, label_column="b").labels.tolist() == [0, 1] * 10
+    assert list(read_views(*paths, label_column="none").views) == ["a", "b"]
 
 
 def test_numeric_labels_without_a_name(write):
@@ -206,7 +230,6 @@ def test_numeric_labels_without_a_name(write):
         read_views(first)
     for dataset in (
         read_views(first, label_column="last"),
-        read_views(first, write("b.csv", csv(values[:, :2], labels))),
         read_views(write("a.txt", csv(values, labels, header=[0, 1, 2, 0]))),
     ):
         assert_array_equal(next(iter(dataset.views.values())), values)
@@ -337,7 +360,7 @@ def test_parquet_lists_are_views(tmp_path):
     pq.write_table(pa.table({"image": image}), path)
     assert_array_equal(only(read_views(path)), [[1, 2], [3, 4]])
     pq.write_table(pa.table({"tokens": [[1], [2, 3]]}), path)
-    with pytest.raises(ValueError, match="'tokens' have 1 to 2 numbers"):
+    with pytest.raises(ValueError, match="'tokens', which is not lists of numbers of one length"):
         read_views(path)
 
 
@@ -379,3 +402,87 @@ def test_every_value_stays_with_its_id(tmp_path_factory, subsets):
         assert_array_equal(
             view["u"], np.where(np.isin(samples, [*subset, 0]), samples + 0.5, np.nan)
         )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("name", ["ΔlacZ", "IL1β", "Ø", "µ", "样本", "Ã"])
+def test_names_in_any_script_come_back(write, name, encoding):
+    ids = [f"wt{n}" if n % 7 else f"{name}{n}" for n in range(1, 60)]
+    content = csv(ids, noise(59, 2), header=["sample", "u", "v"]).encode(encoding)
+    assert read_views(write("a.csv", content)).sample_ids.tolist() == ids
+
+
+LONG = csv([f"s{n}" for n in range(60)], noise(60, 2), header=["id", "u", "v"])
+
+
+@pytest.mark.parametrize(
+    ("content", "last"),
+    [
+        (LONG + "José,1,2\n", ["José", 1, 2]),
+        ((LONG + "José,1,2\n").encode("cp1252"), ["José", 1, 2]),
+        (LONG + "z,1,2\nTotal,5,6\n", ["z", 1, 2]),
+        (LONG + "z,1,2\n,,\n\n", ["z", 1, 2]),
+        (LONG + "z,1,2\n,,\nExported on Monday,,\n", ["z", 1, 2]),
+        (LONG + '# a comment\nz,"1,000.5",2\n', ["z", 1000.5, 2]),
+        (LONG + "NA,NA,\n", ["NA", np.nan, np.nan]),
+        (LONG + "z,1,\n", ["z", 1, np.nan]),
+        (LONG.replace(",", ", ") + "z , 1, 2\n", ["z", 1, 2]),
+    ],
+)
+def test_a_row_far_down_that_is_unlike_the_first(write, content, last):
+    view = only(read_views(write("a.csv", content)))
+    assert view.index.tolist() == [*(f"s{n}" for n in range(60)), last[0]]
+    assert_array_equal(view, [*noise(60, 2), last[1:]])
+
+
+@pytest.mark.parametrize("row", ["z,1", "z,1,2,3", "z"])
+def test_an_uneven_row_far_down(write, row):
+    with pytest.raises(ValueError, match="row 62 has"):
+        read_views(write("a.csv", f"{LONG}{row}\ny,1,2\n"))
+
+
+def test_a_text_column_is_left_out_and_named(write):
+    dataset = read_views(
+        write("a.csv", "u,site,note,day\n1.5,A,,01.02.2024\n2.5,A,late,03.02.2024\n")
+    )
+    assert only(dataset).columns.tolist() == ["u"]
+    assert dataset.labels is dataset.sample_ids is None
+    assert "a.csv: left out the column(s) 'site', 'note', 'day'." in dataset.notes
+
+
+def test_ids_need_not_come_first(write):
+    first = write("a.csv", "u,mouse\n1.5,ada\n2.5,bo\n")
+    second = write("b.csv", "day,v,sample\nMon,20.5,bo\nTue,10.5,ada\n")
+    assert read_views(first, second).views["b"]["v"].to_dict() == {"ada": 10.5, "bo": 20.5}
+
+
+def test_pairing_by_position_is_said(write):
+    named = write("a.csv", "id,u\nx,1.5\ny,2.5\n")
+    for content in "id,v\n,1.5\n,2.5\n", "v\n1.5\n2.5\n":
+        notes = read_views(named, write("b.csv", content)).notes
+        assert "Rows are paired by position: no IDs in b." in notes
+    assert "position" not in str(read_views(named, write("b.csv", "id,v\nx,1\ny,2\n")).notes)
+
+
+def test_only_a_column_that_can_be_classes_is_taken_for_labels(write):
+    view = write("a.csv", "id,u\nx,1.5\ny,2.5\nz,3\n")
+    sheet = write("metadata.csv", "study,run,arm\nS,z,B\nS,y,A\nS,x,A\n")
+    assert read_views(view, sheet).labels.tolist() == ["A", "A", "B"]
+    sheet = write("metadata.csv", "id,sex,arm\nz,f,B\ny,f,A\nx,m,A\n")
+    dataset = read_views(view, sheet)
+    assert dataset.labels is None
+    assert "any of sex, arm may be labels" in str(dataset.notes)
+    with pytest.raises(ValueError, match="--label-column sex"):
+        read_labels(sheet, ["x", "y", "z"], 3)
+
+
+@pytest.mark.parametrize("titles", [("sample", "feature"), ("mouse", "analyte")])
+def test_the_advice_for_a_long_table_works(tmp_path, titles):
+    wide = pd.DataFrame(noise(4, 6), [*"pqrs"], [*"abcdef"])
+    long = wide.rename_axis(index=titles[0], columns=titles[1]).stack().rename("value")
+    long.reset_index().assign(assay="rna").to_csv(tmp_path / "a.csv", index=False)
+    with pytest.raises(ValueError, match="long table") as refusal:
+        read_views(tmp_path / "a.csv")
+    options = dict(re.findall(r"(\w+)='(\w+)'", str(refusal.value)))
+    pd.read_csv(tmp_path / "a.csv").pivot(**options).to_csv(tmp_path / "a.csv")
+    assert_array_equal(only(read_views(tmp_path / "a.csv")), wide)

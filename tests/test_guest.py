@@ -8,10 +8,12 @@ import pickle
 import random
 import shutil
 import signal
+import subprocess
 import sys
 import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from pathlib import Path
 
 import joblib
@@ -20,12 +22,13 @@ import psutil
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_array_equal
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
 import fastmvc
 from fastmvc import CICAG
+from fastmvc._backend import resources
 from fastmvc._backend.resources import thread_count
-from fastmvc._backend.threads import running
+from fastmvc._backend.threads import parallel_map, running
 from tests.data import ESTIMATORS, K, blobs, run_python
 
 VIEWS = blobs(1200, noise=1.5)[0]
@@ -54,6 +57,52 @@ def test_overlapping_blas_limits_are_lifted_by_the_last_to_end():
         during = blas_threads()
         second.__exit__(None, None, None)
         assert (during, blas_threads()) == ({1}, before)
+
+
+def test_blas_is_restored_when_the_last_fit_ends_in_another_thread():
+    before, first, second = blas_threads(), running(1), running(1)
+    with ThreadPoolExecutor(1) as other:
+        first.__enter__()
+        context = copy_context()
+        other.submit(context.run, second.__enter__).result()
+        first.__exit__(None, None, None)
+        during = blas_threads()
+        other.submit(context.run, second.__exit__, None, None, None).result()
+        assert (during, blas_threads()) == ({1}, before)
+
+
+def test_a_finished_fit_leaves_other_threads_their_blas_limits():
+    def limited(n_threads):
+        with threadpool_limits(n_threads, "blas"):
+            return blas_threads()
+
+    with running(1):
+        pass
+    with ThreadPoolExecutor(1) as other:
+        assert list(other.map(limited, [1, 2])) == [{1}, {2}]
+
+
+class PerThreadBlas(threading.local):
+    """A library whose limit holds only in the thread that sets it, as MKL's does."""
+
+    user_api, internal_api, prefix, filepath, num_threads = "blas", "mkl", "mkl", "mkl", 8
+
+    def info(self, **_):
+        keys = "user_api", "internal_api", "prefix", "filepath", "num_threads"
+        return {key: getattr(self, key) for key in keys}
+
+    def set_num_threads(self, num_threads):
+        self.num_threads = num_threads
+
+
+def test_a_per_thread_blas_is_limited_in_every_thread_of_a_fit(monkeypatch):
+    library, controller, both = PerThreadBlas(), ThreadpoolController(), threading.Barrier(2)
+    controller.lib_controllers = [library]
+    monkeypatch.setattr(resources, "ThreadpoolController", lambda: controller)
+    monkeypatch.setattr(resources, "_blas", resources._blas.__wrapped__)
+    with running(2):
+        limits = parallel_map(lambda _: (both.wait(60), library.num_threads)[1], [0, 1])
+    assert (limits, library.num_threads) == ([1, 1], 8)
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
@@ -98,9 +147,41 @@ def test_a_read_only_install_with_no_writable_home(tmp_path):
     assert (result.stdout, result.stderr) == ("[[1. 0.]]\n", "")
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs resource limits")
+def test_a_full_cache_folder_only_costs_the_compilation(tmp_path):
+    code = """
+        import resource, sys
+        from fastmvc import ops
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+        print(ops.project_simplex([[3.0, 1.0]]))
+    """
+    assert run_python(code, NUMBA_CACHE_DIR=tmp_path).stdout == "[[1. 0.]]\n"
+    assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_ctrl_c_while_the_command_imports_ends_it_quietly():
+    code = """if True:
+        import runpy, signal, sys
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        class Press:
+            def find_spec(self, name, *_):
+                if name == "numpy":
+                    signal.raise_signal(signal.SIGINT)
+        sys.meta_path.insert(0, Press())
+        runpy.run_module("fastmvc", run_name="__main__")
+    """
+    ended = subprocess.run([sys.executable, "-c", code], capture_output=True)
+    assert (ended.returncode, ended.stderr) == (130, b"")
+
+
+def test_every_public_name_is_there():
+    assert all(hasattr(fastmvc, name) and name in dir(fastmvc) for name in fastmvc.__all__)
+
+
 def test_importing_compiles_nothing_and_loads_no_optional_package():
     run_python("""
-        import gc, sys, numba, fastmvc
+        import gc, sys, numba
+        from fastmvc import *
         kernels = [o for o in gc.get_objects() if type(o) is numba.core.registry.CPUDispatcher]
         assert len(kernels) > 5 and not any(kernel.signatures for kernel in kernels)
         optional = {"anndata", "dask", "distributed", "h5py", "matplotlib", "mudata", "zarr"}
@@ -205,6 +286,41 @@ def test_a_request_beyond_memory_is_refused_at_once_with_its_size(make):
         make(n_clusters=10**6).fit([Unread()])
     with pytest.raises(MemoryError, match=r"needs about [\d,.]+ GB"):
         make().fit([fastmvc.Kernel(sp.eye_array(10**6, format="csr"))])
+
+
+def test_more_rows_than_memory_can_label_are_refused_at_once(make):
+    view = Unread()
+    view.shape = (10**12, 8)
+    with pytest.raises(MemoryError, match="1,000,000,000,000 samples"):
+        make().fit([view])
+
+
+@pytest.mark.parametrize(
+    ("line", "mount", "files"),
+    [
+        ("0::/job/step", "", ["memory.max", "memory.current", "inactive_file"]),
+        (
+            "4:memory:/job/step",
+            "memory",
+            ["memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"],
+        ),
+    ],
+)
+def test_what_is_left_in_any_enclosing_cgroup_is_the_limit(
+    monkeypatch, tmp_path, line, mount, files
+):
+    limit, use, cached = files
+    (tmp_path / "own").write_text(f"7:cpu:/\n{line}\n")
+    for group, size in ("job", 4 * 10**9), ("job/step", 2**63 if mount else "max"):
+        (folder := tmp_path / mount / group).mkdir(parents=True)
+        (folder / limit).write_text(f"{size}\n")
+        (folder / use).write_text("3900000000\n")
+        (folder / "memory.stat").write_text(f"anon 3600000000\n{cached} 300000000\n")
+    monkeypatch.setattr(resources, "_OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(resources, "_CGROUP_ROOT", tmp_path)
+    resources.require_memory(3e8, "a fit")
+    with pytest.raises(MemoryError, match=r"0\.4 GB is available"):
+        resources.require_memory(5e8, "a fit")
 
 
 def test_too_many_anchors_are_refused():

@@ -3,8 +3,10 @@
 import errno
 import io
 import json
+import os
 import pickle
 import zipfile
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from numpy.testing import assert_array_equal
 
 import fastmvc
 from fastmvc import CCMVCFSF, FastMVC, Graph, Kernel, Partition
+from fastmvc._atomic import replacing
 from tests.data import K, blobs, frame, mixed, run_python
 
 
@@ -170,3 +173,22 @@ def test_a_process_that_dies_while_saving_leaves_the_previous_file_whole(saved):
     """
     run_python(code, saved)
     assert saved.read_bytes() == before
+
+
+@pytest.mark.skipif(not hasattr(os, "chown"), reason="needs groups")
+@pytest.mark.parametrize("allowed", [True, False])
+def test_replacing_a_file_keeps_its_group_or_else_gives_none_its_rights(
+    tmp_path, monkeypatch, allowed
+):
+    others = set(os.getgroups()) - {os.getegid()} or ({54321} if os.geteuid() == 0 else set())
+    if not others:
+        pytest.skip("this user is in only one group")
+    (path := tmp_path / "model").touch()
+    os.chown(path, -1, min(others))
+    path.chmod(0o660)
+    if not allowed:
+        monkeypatch.setattr(os, "chown", Mock(side_effect=PermissionError))
+    with replacing(path) as file:
+        file.write(b"new")
+    expected = (min(others), 0o660) if allowed else (os.getegid(), 0o600)
+    assert (path.stat().st_gid, path.stat().st_mode & 0o777) == expected

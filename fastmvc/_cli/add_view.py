@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 from fastmvc import load
 from fastmvc._cli.destinations import check_destinations, check_writable
 from fastmvc._cli.inputs import read_dataset, read_truth, renamed, running_options
-from fastmvc._cli.outputs import write_fit
+from fastmvc._cli.outputs import writing_fit
 from fastmvc._cli.scheduler import placed
 from fastmvc._cli.summary import Summary
 
@@ -33,15 +33,18 @@ def run(args: Namespace) -> None:
                 f"{args.model} already has a view named {taken[0]!r}; "
                 "if this is another view, give it its own name with --name"
             )
+        if dataset.sample_ids is None or model.sample_ids_ is None:
+            lacking = args.model if model.sample_ids_ is None else ", ".join(views)
+            summary.say(f"Rows are paired with the model's by position: no IDs in {lacking}.")
         if args.scaling:
             model.scaling = model.scaling_ | dict.fromkeys(views, args.scaling)
         with placed(views, args.scheduler, summary) as ready:
             model.add_view(ready)
             summary.lap("clustering")
-            truth = read_truth(args, dataset, model.sample_ids_, len(model.labels_))
-            write_fit(args, model, args.model, summary)
-    summary.views(views, model)
-    summary.clusters(model.labels_, model, truth)
+            truth = read_truth(args, dataset, model.sample_ids_, len(model.labels_), summary)
+            with writing_fit(args, model, args.model, summary):
+                summary.views(views, model)
+                summary.clusters(model.labels_, model, truth)
 
 
 @contextmanager

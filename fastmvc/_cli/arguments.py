@@ -8,7 +8,10 @@ from typing import NoReturn
 from fastmvc._cli import add_view, cluster, demo, predict
 from fastmvc._preprocessing.scaling import SCALINGS
 
-_FORMATS = ".mat, .npy, .npz, CSV, TSV, Parquet, .mtx, 10x, .h5ad, .h5mu, HDF5, Zarr, or a folder"
+_FORMATS = (
+    "text tables, Excel, Parquet, .mat, .npy, .npz, .rds, .RData, .mtx, 10x, .h5ad, .h5mu, .loom, "
+    "HDF5, Zarr, or a folder"
+)
 
 
 class _Parser(ArgumentParser):
@@ -107,8 +110,8 @@ def _shared_flags(parser: ArgumentParser) -> None:
         "-o",
         "--output",
         type=lambda text: None if text == "-" else Path(text),
-        metavar="CSV",
-        help="where to write sample,cluster (default: standard output)",
+        metavar="TABLE",
+        help="a .csv or .tsv for sample,cluster (default: standard output)",
     )
     add("--confidence", action="store_true", help="add a column: 0 on a border, 1 at a centre")
     add("--truth", type=Path, metavar="FILE", help="true labels, used only for the scores")
@@ -128,5 +131,5 @@ def _shared_flags(parser: ArgumentParser) -> None:
         nargs="+",
         action="extend",
         metavar="NAME",
-        help="the variables, modalities or columns to read",
+        help="the variables, modalities, sheets or columns to read",
     )

@@ -7,7 +7,7 @@ from typing import Any
 from fastmvc import CCMVCFSF, CICAG, FastMVC
 from fastmvc._cli.destinations import check_destinations
 from fastmvc._cli.inputs import read_dataset, read_truth, running_options
-from fastmvc._cli.outputs import write_fit
+from fastmvc._cli.outputs import writing_fit
 from fastmvc._cli.scheduler import placed
 from fastmvc._cli.summary import Summary
 
@@ -20,13 +20,14 @@ def run(args: Namespace) -> None:
     check_destinations(args)
     dataset = read_dataset(args, summary)
     views = dataset.marked_views()
-    truth = read_truth(args, dataset, dataset.sample_ids, next(iter(views.values())).shape[0])
+    n_samples = next(iter(views.values())).shape[0]
+    truth = read_truth(args, dataset, dataset.sample_ids, n_samples, summary)
     with placed(views, args.scheduler, summary) as ready:
         model.fit(ready)
         summary.lap("clustering")
-        write_fit(args, model, args.save, summary)
-    summary.views(views, model)
-    summary.clusters(model.labels_, model, truth)
+        with writing_fit(args, model, args.save, summary):
+            summary.views(views, model)
+            summary.clusters(model.labels_, model, truth)
 
 
 def _estimator(args: Namespace) -> Any:

@@ -6,7 +6,11 @@ from collections.abc import Iterable
 from itertools import combinations
 from pathlib import Path
 
+from fastmvc._atomic import is_stream
+from fastmvc._io.names import split_suffix
 from fastmvc._optional import require
+
+_TABLE_SUFFIXES = "", ".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".out"
 
 
 def check_destinations(args: Namespace) -> None:
@@ -17,10 +21,18 @@ def check_destinations(args: Namespace) -> None:
         if _same(path, other):
             raise ValueError(f"{flag} and {other_flag} name the same file, {path}")
     check_not_inputs(args, [*args.files, *filter(None, (args.truth, args.model))])
+    if args.output and not is_stream(args.output) and not _is_table(args.output):
+        raise ValueError(
+            f"-o {args.output}: the labels are a text table; end the name in .csv, .tsv or .txt"
+        )
     if args.plot:
         canvas = require("matplotlib.backend_bases", "plot").FigureCanvasBase
         if plot_format(args.plot) not in canvas.get_supported_filetypes():
             raise ValueError(f"--plot {args.plot}: unknown format; use .png, .pdf or .svg")
+
+
+def _is_table(path: Path) -> bool:
+    return split_suffix(path)[1] in _TABLE_SUFFIXES
 
 
 def plot_format(path: Path) -> str:
@@ -33,7 +45,7 @@ def check_writable(path: Path) -> None:
         raise IsADirectoryError(f"cannot write {path}: it is a folder")
     if path.is_symlink() and not path.exists():
         raise FileNotFoundError(f"cannot write {path}: it is a link that leads nowhere")
-    if _is_stream(path):
+    if is_stream(path):
         return
     if not folder.is_dir():
         raise FileNotFoundError(f"cannot write {path}: the folder {folder} does not exist")
@@ -55,11 +67,7 @@ def _destinations(args: Namespace) -> dict[str, Path]:
     return {flag: path for flag, path in given.items() if path is not None}
 
 
-def _is_stream(path: Path) -> bool:
-    return path.exists() and not path.is_file()
-
-
 def _same(path: Path, other: Path) -> bool:
     if path.exists() and other.exists():
-        return path.samefile(other) and not _is_stream(path)
+        return path.samefile(other) and not is_stream(path)
     return os.path.realpath(path) == os.path.realpath(other)

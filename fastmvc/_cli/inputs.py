@@ -1,5 +1,6 @@
 """From the flags to views and true labels."""
 
+import re
 from argparse import Namespace
 from typing import Any
 
@@ -7,8 +8,11 @@ import numpy as np
 
 from fastmvc._cli.destinations import check_not_inputs
 from fastmvc._cli.summary import Summary
+from fastmvc._input.dataset import Dataset
+from fastmvc._input.ids import locate
 from fastmvc._input.markers import Marked
-from fastmvc._io import Dataset, read_labels, read_views
+from fastmvc._io.found import Found
+from fastmvc._io.read import read_labels, read_views
 
 _READING = ("samples_in", "id_column", "label_column", "header", "decimal", "variables")
 
@@ -40,16 +44,23 @@ def renamed(views: dict[str, Marked], names: list[str] | None) -> dict[str, Mark
 
 
 def read_truth(
-    args: Namespace, dataset: Dataset, ids: np.ndarray | None, n_samples: int
+    args: Namespace, dataset: Dataset, ids: np.ndarray | None, n_samples: int, summary: Summary
 ) -> np.ndarray | None:
     """The labels of --truth, or else of the views' files, in the order of `ids`."""
     if args.truth:
+        found = Found(label_column=args.truth_column)
         try:
-            return read_labels(args.truth, ids, n_samples, label_column=args.truth_column)
+            truth = read_labels(args.truth, ids, n_samples, found)
         except ValueError as error:
-            raise ValueError(str(error).replace("--label-column", "--truth-column")) from None
+            raise ValueError(_for_truth(str(error))) from None
+        for note in found.notes:
+            summary.say(_for_truth(note))
+        return truth
     own = dataset.sample_ids
     if dataset.labels is None or own is None or ids is None or ids is own:
         return dataset.labels
-    by_id = dict(zip(own.tolist(), dataset.labels.tolist(), strict=True))
-    return np.array([by_id.get(sample) for sample in ids.astype(str).tolist()], object)
+    return np.append(dataset.labels.astype(object), np.array(None))[locate(own, ids)]
+
+
+def _for_truth(message: str) -> str:
+    return re.sub(r'label_column="[^"]*" \(--label-column ([^)]*)\)', r"--truth-column \1", message)

@@ -5,8 +5,8 @@ import io
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,9 +14,10 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from fastmvc._atomic import replacing
+from fastmvc._atomic import drafted, opened
 from fastmvc._cli.destinations import plot_format
 from fastmvc._cli.summary import Summary
+from fastmvc._io.names import COMPRESSORS, split_suffix
 from fastmvc._optional import require
 from fastmvc.plot import sheet
 
@@ -33,8 +34,9 @@ class Table:
     labels: np.ndarray
     confidence: np.ndarray | None
 
-    def write(self, file: BinaryIO) -> None:
-        file.write(b"sample,cluster" + (b"\n" if self.confidence is None else b",confidence\n"))
+    def write(self, file: BinaryIO, separator: str = ",") -> None:
+        titles = ["sample", "cluster"] + ["confidence"] * (self.confidence is not None)
+        file.write(f"{separator.join(titles)}\n".encode())
         ids: Any = np.arange(len(self.labels)) if self.ids is None else self.ids
         # Python 3.11 leaves a carriage return unquoted, and it would start a new row.
         quoted = ids.dtype.kind == "U" and np.strings.count(ids, "\r").any()
@@ -45,7 +47,7 @@ class Table:
             if self.confidence is not None:
                 columns.append(self.confidence[rows].astype(float).round(4).tolist())
             text = io.StringIO()
-            writer = csv.writer(text, lineterminator="\n", quoting=quoting)
+            writer = csv.writer(text, delimiter=separator, lineterminator="\n", quoting=quoting)
             writer.writerows(zip(*columns, strict=True))
             file.write(text.getvalue().encode())
 
@@ -60,31 +62,56 @@ def _as_cells(ids: np.ndarray) -> list[Any]:
     return cells
 
 
-def write_fit(args: Namespace, model: Any, model_path: Path | None, summary: Summary) -> None:
+def writing_fit(
+    args: Namespace, model: Any, model_path: Path | None, summary: Summary
+) -> AbstractContextManager[None]:
     table = Table(model.sample_ids_, model.labels_, model.confidence_ if args.confidence else None)
-    figure = sheet(model, require("matplotlib.figure", "plot").Figure()) if args.plot else None
-    write_all(args, table, summary, figure, partial(model.save, model_path) if model_path else None)
+    files = {model_path: model.save} if model_path else {}
+    if args.plot:
+        figure = sheet(model, require("matplotlib.figure", "plot").Figure())
+        draw = partial(figure.savefig, format=plot_format(args.plot), dpi=120)
+        files[args.plot] = partial(_write, draw)
+    return writing(args, table, summary, files)
 
 
-def write_all(
-    args: Namespace,
-    table: Table,
-    summary: Summary,
-    figure: Any = None,
-    save: Callable[[], None] | None = None,
-) -> None:
-    """No file is replaced until all are whole, and a closed pipe cannot cost the model."""
+@contextmanager
+def writing(
+    args: Namespace, table: Table, summary: Summary, files: dict[Path, Callable[[Path], None]]
+) -> Iterator[None]:
+    """Write the labels, and each of `files` by its function; then run the block, which reports.
+
+    No file is replaced unless all of that succeeds, and the first of `files` is replaced last.
+    """
+    closed = None
     with ExitStack() as drafts:
-        if args.output:
-            table.write(file := drafts.enter_context(replacing(args.output)))
-            file.flush()
-        if figure is not None:
-            file = drafts.enter_context(replacing(args.plot))
-            figure.savefig(file, format=plot_format(args.plot), dpi=120)
-            file.flush()
-        if save:
-            save()
-    if not args.output:
-        table.write(sys.stdout.buffer)
-        sys.stdout.flush()
-    summary.lap("writing")
+        for path, write in files.items():
+            write(drafts.enter_context(drafted(path)))
+        try:
+            if args.output:
+                draft = drafts.enter_context(drafted(args.output))
+                _write(partial(_write_table, table, args.output), draft)
+            else:
+                table.write(sys.stdout.buffer)
+                sys.stdout.flush()
+        except BrokenPipeError as error:
+            # `| head` must not cost a new model. One that is changed in place follows the status.
+            if args.model:
+                raise
+            closed = error
+        summary.lap("writing")
+        yield
+    if closed:
+        raise closed
+
+
+def _write(write: Callable[[BinaryIO], object], path: Path) -> None:
+    with opened(path) as file:
+        write(file)
+
+
+def _write_table(table: Table, name: Path, file: BinaryIO) -> None:
+    """Separate and compress the table as its `name` says."""
+    separator = "\t" if split_suffix(name)[1] in (".tsv", ".tab") else ","
+    compressor = COMPRESSORS.get(name.suffix.lower())
+    with compressor(file, "wb") if compressor else nullcontext(file) as stream:
+        table.write(stream, separator)

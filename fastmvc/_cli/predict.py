@@ -7,7 +7,7 @@ import numpy as np
 from fastmvc import load
 from fastmvc._cli.destinations import check_destinations
 from fastmvc._cli.inputs import read_dataset, read_truth, running_options
-from fastmvc._cli.outputs import Table, write_all
+from fastmvc._cli.outputs import Table, writing
 from fastmvc._cli.pairing import pair_views
 from fastmvc._cli.scheduler import placed
 from fastmvc._cli.summary import Summary
@@ -27,6 +27,6 @@ def run(args: Namespace) -> None:
         labels = np.asarray(model.predict(ready))
         confidence = np.asarray(model.confidence(ready)) if args.confidence else None
     summary.lap("labelling")
-    truth = read_truth(args, dataset, dataset.sample_ids, len(labels))
-    write_all(args, Table(dataset.sample_ids, labels, confidence), summary)
-    summary.clusters(labels, model, truth)
+    truth = read_truth(args, dataset, dataset.sample_ids, len(labels), summary)
+    with writing(args, Table(dataset.sample_ids, labels, confidence), summary, {}):
+        summary.clusters(labels, model, truth)

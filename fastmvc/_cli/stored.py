@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastmvc._io.rows import Rearranged
+from fastmvc._input.rearranged import Rearranged
 from fastmvc._optional import require
 
 

@@ -5,9 +5,12 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
+from fastmvc._backend.blocks import is_dask
 from fastmvc._input.intake import Name, View, as_view, entries
 from fastmvc._input.markers import Features, Graph, Kernel, Marked
+from fastmvc._input.rearranged import rearrange
 from fastmvc._input.sample_index import SampleIndex
 
 
@@ -44,7 +47,9 @@ class Views:
         rows = [rows] if isinstance(rows, Integral) else rows
         part = object.__new__(Views)
         part._views = [
-            replace(view, data=view.data[rows], ids=None if view.ids is None else view.ids[rows])
+            replace(
+                view, data=_take(view.data, rows), ids=None if view.ids is None else view.ids[rows]
+            )
             for view in self._views
         ]
         return part
@@ -52,6 +57,12 @@ class Views:
     def marked_views(self) -> dict[Name, Marked]:
         """The views by name, as the estimators take them."""
         return {view.name: _marked(view) for view in self._views}
+
+
+def _take(data: Any, rows: Any) -> Any:
+    if isinstance(data, np.ndarray) or issparse(data) or is_dask(data):
+        return data[rows]
+    return rearrange(data, False, np.arange(data.shape[0])[rows])
 
 
 def _marked(view: View) -> Marked:

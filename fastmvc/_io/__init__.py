@@ -1,10 +1,6 @@
 """Reading views, labels and sample IDs from the files that users have.
 
-`sources` hands each path to the reader of its format. The readers record what they see in a
-`Found`; `doubts` and `orientation` settle what only the agreement between files can tell; and
-`dataset` lines the rows up.
+`sources` hands each path to the reader of its format, which records what it sees in a `Found`.
+`orientation` and `samples` settle what only a comparison of files can tell, and `read` lines the
+rows up. Roles follow from structure; how numbers look may only stop a read, in `doubts`.
 """
-
-from fastmvc._io.dataset import Dataset, read_labels, read_views
-
-__all__ = ["Dataset", "read_labels", "read_views"]

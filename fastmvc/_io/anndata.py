@@ -1,86 +1,66 @@
-"""AnnData and MuData files."""
+"""AnnData and MuData, in HDF5 or in Zarr. Only the chosen matrices and `obs` are loaded."""
 
-import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from anndata.io import read_elem
 
 from fastmvc._io import names
-from fastmvc._io.found import Found, Labels, Matrix, flag, listing
-from fastmvc._io.labels import are_row_numbers, are_whole
-from fastmvc._optional import require
+from fastmvc._io.found import Found, Part, flag
+from fastmvc._io.labels import offer_series
 
-# A dense matrix above this size stays on disk.
+# A dense matrix in HDF5 above this size stays on disk.
 _SMALL_BYTES = 1 << 27
 
 
-def read_annotated(path: Path, found: Found, kind: str | None = None) -> None:
-    stem, suffix = names.split_suffix(path)
-    kind = kind or ("mudata" if suffix == ".h5mu" else "anndata")
-    library = require(kind, "files")
-    # The libraries warn of their own coming changes, and of repeated gene names.
-    with warnings.catch_warnings(action="ignore"):
-        if path.is_dir():
-            data = library.read_zarr(path)
-        elif kind == "mudata":
-            data = library.read_h5mu(path, backed=True)
-        else:
-            data = library.read_h5ad(path, backed="r")
-    modalities = dict(data.mod) if kind == "mudata" else {stem: data}
-
-    # What `variables` can choose among: the modalities, their layers and their embeddings.
-    choices: dict[str, tuple[Any, Any, Any]] = {}
-    for name, modality in modalities.items():
-        prefix = f"{name}/" if kind == "mudata" else ""
-        choices[name if prefix else "X"] = modality, _main_matrix(modality), modality.var_names
-        for key, layer in modality.layers.items():
-            choices[f"{prefix}{key}"] = modality, layer, modality.var_names
-        for key, embedding in modality.obsm.items():
-            choices[f"{prefix}{key}"] = modality, embedding, None
-    keys = list(choices)
-    chosen = [keys[place] for place in found.options.selected(keys)]
-    chosen = chosen or (list(modalities) if kind == "mudata" else ["X"])
-    if others := [key for key in keys if key not in chosen]:
-        found.note(path, f"left out {listing(others)}; {flag('variables', others[0])} reads one")
-
-    for key in () if found.options.labels_only else chosen:
-        modality, matrix, features = choices[key]
-        if matrix is None:
-            raise ValueError(f"{key} is empty: choose a view with {flag('variables', 'NAME')}")
-        if hasattr(matrix, "to_memory"):
-            matrix = matrix.to_memory()
-        elif hasattr(matrix, "to_numpy"):
-            matrix = matrix.to_numpy(np.float64)
-        elif isinstance(matrix, require("h5py", "files").Dataset) and matrix.nbytes < _SMALL_BYTES:
-            matrix = matrix[:]
-        features = None if features is None else np.asarray(features, str)
-        name = stem if key == "X" else key
-        found.matrices.append(Matrix(name, path, matrix, _ids(modality), features, "rows"))
-    for holder in [data, *modalities.values()] if kind == "mudata" else [data]:
-        _add_labels(holder, path, found)
+def read_root(root: Any, path: Path, found: Found) -> None:
+    usual = list(root["mod"].attrs.get("mod-order", sorted(root["mod"]))) if "mod" in root else []
+    holders = {"": root} | {f"{name}/": root["mod"][name] for name in usual}
+    choices = {key: (p, x, var) for p in holders for key, x, var in _matrices(holders[p], p)}
+    chosen = found.choose(path, list(choices), [key for key in usual or ["X"] if key in choices])
+    if root.attrs.get("axis") == 1 and len({choices[key][0] for key in chosen}) > 1:
+        advice = f"join them with anndata.concat, or read one with {flag('variables', chosen[0])}"
+        raise ValueError(f"with axis=1 its modalities are different samples, not views: {advice}")
+    ids = _read_obs(holders, path, found)
+    for key in () if found.labels_only else chosen:
+        prefix, matrix, var = choices[key]
+        features = None if var is None else np.asarray(_frame(var).index, str)
+        if not hasattr(matrix, "read_direct") or matrix.nbytes < _SMALL_BYTES:
+            matrix = read_elem(matrix)
+        matrix = matrix.to_numpy(float, na_value=np.nan) if hasattr(matrix, "iloc") else matrix
+        name = names.split_suffix(path)[0] if key == "X" else key
+        found.matrices.append(Part(name, path, matrix, ids.get(prefix), features, "rows"))
 
 
-def _main_matrix(modality: Any) -> Any:
-    """`X`, which a backed file looks up only now and may not have."""
-    try:
-        return modality.X
-    except KeyError:
-        return None
+def _matrices(holder: Any, prefix: str) -> Iterator[tuple[str, Any, Any]]:
+    """Each matrix's name for `variables`, its element, and the `var` that names its columns."""
+    for key, name in ("X", prefix[:-1] or "X"), ("raw/X", f"{prefix}raw"):
+        if key in holder:
+            yield name, holder[key], holder.get(key.replace("X", "var"))
+    slots = [slot for slot in ("layers", "obsm") if hasattr(holder.get(slot), "keys")]
+    for slot, key in [(name, key) for name in slots for key in sorted(holder[name])]:
+        # A layer and an embedding may have one name. A MuData has a mask for each modality.
+        is_taken = key in holder or all(f"{other}/{key}" in holder for other in ("layers", "obsm"))
+        if f"mod/{key}" not in holder:
+            var = holder["var"] if slot == "layers" else None
+            yield prefix + f"{slot}/" * is_taken + key, holder[slot][key], var
 
 
-def _ids(holder: Any) -> np.ndarray | None:
-    ids = np.asarray(holder.obs_names, str)
-    # AnnData numbers the rows when it is given no names.
-    return None if not len(ids) or (ids[0] == "0" and are_row_numbers(ids)) else ids
+def _read_obs(holders: dict[str, Any], path: Path, found: Found) -> dict[str, np.ndarray]:
+    frames = {prefix: _frame(holder["obs"]) for prefix, holder in holders.items()}
+    ids = {prefix: np.asarray(frame.index, str) for prefix, frame in frames.items()}
+    # AnnData numbers the rows when it is given no names, and a MuData matches them by number.
+    if all(np.array_equal(own, np.arange(len(ids[""])).astype(str)) for own in ids.values()):
+        ids = {}
+    for prefix, frame in frames.items():
+        for title, column in frame.items():
+            offer_series(Part(title, path, column, ids.get(prefix)), found)
+    return ids
 
 
-def _add_labels(holder: Any, path: Path, found: Found) -> None:
-    for title, column in holder.obs.items():
-        chosen = found.options.is_label_choice(title)
-        if chosen or (names.is_label(title) and ":" not in title):
-            if column.dtype.kind == "f" and not chosen and not are_whole(column.to_numpy(float)):
-                continue
-            values = column.astype(object).where(column.notna(), None).to_numpy()
-            rank = -1 if chosen else names.label_rank(title)
-            found.labels.append(Labels(title, path, values, _ids(holder), rank))
+def _frame(element: Any) -> pd.DataFrame:
+    frame = read_elem(element)  # Before anndata 0.7, records whose first field is the index.
+    return frame if hasattr(frame, "iloc") else pd.DataFrame(frame).set_index(frame.dtype.names[0])

@@ -1,4 +1,4 @@
-"""NumPy, HDF5 and Zarr files. What can stay on disk does."""
+"""NumPy, HDF5, loom and Zarr files. What can stay on disk does."""
 
 from pathlib import Path
 from typing import Any
@@ -6,24 +6,16 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from fastmvc._input.ids import as_ids
 from fastmvc._io import names
-from fastmvc._io.anndata import read_annotated
-from fastmvc._io.found import Found
-from fastmvc._io.tenx import read_10x_hdf5
+from fastmvc._io.found import Found, Part
+from fastmvc._io.tenx import read_compressed
 from fastmvc._io.variables import add_variables
 from fastmvc._optional import require
 
-_PICKLED = "holds Python objects, which are never unpickled; save plain numeric or text arrays"
-
 
 def read_npy(path: Path, found: Found) -> None:
-    try:
-        array = np.load(path, mmap_mode="r", allow_pickle=False)
-    except ValueError as error:
-        if "object" in str(error).lower() or "pickle" in str(error):
-            raise ValueError(f"the file {_PICKLED}, or is not a .npy file") from error
-        raise ValueError(f"the file is truncated or damaged ({error})") from error
-    add_variables({names.split_suffix(path)[0]: array}, path, found)
+    add_variables({names.split_suffix(path)[0]: np.lib.format.open_memmap(path, "r")}, path, found)
 
 
 def read_npz(path: Path, found: Found) -> None:
@@ -35,40 +27,47 @@ def read_npz(path: Path, found: Found) -> None:
             try:
                 variables[name] = archive[name]
             except ValueError as error:
-                if "pickle" not in str(error):
+                if "pickle" not in str(error) or name in found.variables:
                     raise
-                if not found.options.variables or name in found.options.variables:
-                    raise ValueError(f"{name!r} {_PICKLED}") from error
-                found.note(path, f"left out {name!r}, which holds Python objects")
+                found.note(path, f"left out {name!r}: Python objects are never unpickled")
     add_variables(variables, path, found)
 
 
-def read_hdf5(path: Path, found: Found) -> None:
-    # The file stays open for as long as one of its datasets is in use.
-    root = require("h5py", "files").File(path, "r")
-    if kind := _annotated_kind(root):
-        root.close()
-        read_annotated(path, found, kind)
-    elif "matrix/barcodes" in root:
-        with root:
-            read_10x_hdf5(root["matrix"], path, found)
-    else:
+def read_group(path: Path, found: Found) -> None:
+    # An HDF5 file stays open only for as long as one of its datasets is in use.
+    opener = require("zarr", "files").open if path.is_dir() else require("h5py", "files").File
+    root, stem = opener(str(path), mode="r"), names.split_suffix(path)[0]
+    if hasattr(root, "shape"):
+        add_variables({stem: root}, path, found)
+    elif "obs" in root and "var" in root:
+        require("fastmvc._io.anndata", "files").read_root(root, path, found)
+    elif "matrix" in root and "col_attrs" in root:
+        _read_loom(root, stem, path, found)
+    elif all(hasattr(root.get(key), "keys") for key in ("data", "samples", "features")):
+        # A MOFA model keeps its input by view, and within that by group of samples.
+        ids = np.concatenate([as_ids(group) for group in root["samples"].values()])
+        for view in found.choose(path, list(root["data"]), list(root["data"])):
+            data = np.vstack([root["data"][view][group] for group in root["samples"]])
+            features = as_ids(root["features"][view])
+            found.matrices.append(Part(view, path, data, ids, features, "rows"))
+    elif not read_compressed(root, path, found):
         add_variables(_members(root), path, found)
 
 
-def read_zarr(path: Path, found: Found) -> None:
-    root = require("zarr", "files").open(str(path), mode="r")
-    if kind := _annotated_kind(root):
-        read_annotated(path, found, kind)
-    elif hasattr(root, "shape"):
-        add_variables({names.split_suffix(path)[0]: root}, path, found)
-    else:
-        add_variables(_members(root), path, found)
+def _read_loom(root: Any, stem: str, path: Path, found: Found) -> None:
+    """loom has a row for each gene. Its writers differ in what they call the names."""
+    genes = _first(root["row_attrs"], "Gene", "var_names")
+    cells = _first(root["col_attrs"], "CellID", "obs_names")
+    layers = {stem: root["matrix"], **root.get("layers", {})}
+    for name in found.choose(path, list(layers), [stem]):
+        found.matrices.append(Part(name, path, layers[name], genes, cells, "columns"))
+    for title, values in root["col_attrs"].items():
+        if (names.is_label(title) or title == found.label_column) and values.ndim == 1:
+            found.add_labels(Part(title, path, as_ids(values), cells))
 
 
-def _annotated_kind(root: Any) -> str | None:
-    kind = str(root.attrs.get("encoding-type", "")).lower()
-    return kind if kind in ("anndata", "mudata") else None
+def _first(group: Any, *keys: str) -> np.ndarray | None:
+    return next((as_ids(group[key]).astype(str) for key in keys if key in group), None)
 
 
 def _members(group: Any) -> Any:
@@ -76,9 +75,6 @@ def _members(group: Any) -> Any:
     if "pandas_type" in group.attrs:
         raise ValueError("this is pandas' own HDF5 layout, which is pickled in part; use Parquet")
     if "indptr" in group:
-        return require("anndata.io", "files").read_elem(group)
-    members = {name: group[name] for name in sorted(group.keys())}
-    return {
-        name: member if hasattr(member, "shape") else _members(member)
-        for name, member in members.items()
-    }
+        return require("anndata.io", "files").read_elem(group) if "shape" in group.attrs else None
+    members = {name: group.get(name) for name in sorted(group.keys())}
+    return {name: _members(m) if hasattr(m, "keys") else m for name, m in members.items()}

@@ -8,18 +8,65 @@ from typing import Any
 import numpy as np
 
 from fastmvc._input.markers import Marked
+from fastmvc._io.names import label_rank
 
 
-def flag(option: str, value: str) -> str:
-    """An option as Python and the command spell it."""
-    typed = shlex.quote(value)
-    spelled = f'["{value}"]' if option == "variables" else f'"{value}"'
-    return f"{option}={spelled} (--{option.replace('_', '-')} {typed})"
+def flag(option: str, *values: str) -> str:
+    """An option with one of `values`, as Python and the command spell it."""
+    form = '["{}"]' if option == "variables" else '"{}"'
+    typed = f"--{option.replace('_', '-')}"
+    return " or ".join(f"{option}={form.format(v)} ({typed} {shlex.quote(v)})" for v in values)
+
+
+def listing(names: list[str], most: int = 6) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+
+
+@dataclass(eq=False)
+class Part:
+    """A matrix as its file stores it, which may be with the samples in columns; or labels."""
+
+    name: str
+    path: Path
+    data: Any
+    row_names: np.ndarray | None = None
+    column_names: np.ndarray | None = None
+    # Set at once where the format leaves no doubt.
+    samples_in: str | None = None
+    marker: type[Marked] | None = None
+    # The samples that a mask marks as absent.
+    absent: np.ndarray | None = None
+    # Among labels, the lowest wins.
+    rank: int = 0
+    # Of a variable such as data.X.2: the last part that a person chose, X, and its cell, data.X.
+    key: str = ""
+    group: str = ""
+    # Of a table: the title of the column of `row_names`, whether those are known to be distinct,
+    # other columns that could name the rows, the rows of bare separators, and whether Parquet's
+    # partitions changed their order.
+    is_table: bool = False
+    corner: str = ""
+    distinct: bool = False
+    other_ids: list[np.ndarray] = field(default_factory=list)
+    blank: Any = False
+    regrouped: bool = False
+
+    @property
+    def n_samples(self) -> int:
+        return int(self.data.shape[self.samples_in == "columns"])
+
+    @property
+    def ids(self) -> np.ndarray | None:
+        return self.column_names if self.samples_in == "columns" else self.row_names
+
+    def __str__(self) -> str:
+        inside = "" if self.path.name.startswith(self.name) else f"{self.name!r} in "
+        return f"{inside}{self.path.name} ({' x '.join(map(str, self.data.shape))})"
 
 
 @dataclass
-class Options:
-    """The keyword options of `read_views`."""
+class Found:
+    """The options of `read_views`, and everything that the readers have met so far."""
 
     samples_in: str | None = None
     id_column: str | None = None
@@ -31,97 +78,9 @@ class Options:
     # The (option, value) pairs that some file had a use for, so that a typo does not pass.
     used: set[tuple[str, str]] = field(default_factory=set)
 
-    def __post_init__(self) -> None:
-        for option, allowed in ("samples_in", ("rows", "columns")), ("decimal", (".", ",")):
-            if (value := getattr(self, option)) not in (None, *allowed):
-                raise ValueError(f"{option} must be {allowed[0]!r} or {allowed[1]!r}: {value!r}")
-
-    def column(self, option: str, names: list[str]) -> int | None:
-        """The position among `names` that `id_column` or `label_column` points at."""
-        value = getattr(self, option)
-        if value in (None, "none"):
-            return None
-        places = {"first": 0, "last": len(names) - 1}
-        places |= {name.casefold(): place for place, name in enumerate(names)}
-        place = names.index(value) if value in names else places.get(value.casefold())
-        if place is not None:
-            self.used.add((option, value))
-        return place
-
-    def is_label_choice(self, name: str) -> bool:
-        """Whether `label_column` asks for the variable or the file called `name`."""
-        if name == self.label_column:
-            self.used.add(("label_column", name))
-        return name == self.label_column
-
-    def selected(self, names: list[str]) -> list[int]:
-        """The positions of the `names` that `variables` asks for; `X` also asks for `X.1`."""
-        places: list[int] = []
-        for wanted in self.variables:
-            for place, name in enumerate(names):
-                if name == wanted or name.startswith(f"{wanted}."):
-                    self.used.add(("variables", wanted))
-                    places.append(place)
-        return list(dict.fromkeys(places))
-
-    def check_used(self) -> None:
-        given = [("id_column", self.id_column), ("label_column", self.label_column)]
-        for option, value in [*given, *(("variables", name) for name in self.variables)]:
-            if value not in (None, "none", "first", "last") and (option, value) not in self.used:
-                raise ValueError(f"{flag(option, str(value))} names nothing in these files")
-
-
-@dataclass(eq=False)
-class Matrix:
-    """A view as its file stores it, which may be with the samples in columns."""
-
-    name: str
-    path: Path
-    data: Any
-    row_names: np.ndarray | None = None
-    column_names: np.ndarray | None = None
-    # Set where the format or the content leaves no doubt.
-    samples_in: str | None = None
-    marker: type[Marked] | None = None
-    is_table: bool = False
-    # The header of the column that gave `row_names`.
-    corner: str = ""
-    # Rows of a table that hold only separators: spacing, or absent samples.
-    blank: np.ndarray | None = None
-    # Whether `row_names` are already known to hold no duplicate.
-    rows_are_distinct: bool = False
-    # Samples that a mask marks as absent.
-    absent: np.ndarray | None = None
-
-    def __str__(self) -> str:
-        shape = " x ".join(map(str, self.data.shape))
-        inside = "" if self.path.name.startswith(self.name) else f"{self.name} of "
-        return f"{inside}{self.path.name} ({shape})"
-
-
-@dataclass(eq=False)
-class Labels:
-    """One candidate for the true labels. The lowest `rank` wins."""
-
-    name: str
-    path: Path
-    values: np.ndarray
-    ids: np.ndarray | None = None
-    rank: int = 0
-    blank: np.ndarray | None = None
-
-    def __str__(self) -> str:
-        return f"{self.name!r} in {self.path.name}"
-
-
-@dataclass
-class Found:
-    """Everything that the readers have met so far."""
-
-    options: Options
-    matrices: list[Matrix] = field(default_factory=list)
-    labels: list[Labels] = field(default_factory=list)
-    # Files that hold nothing but a list of distinct names.
+    matrices: list[Part] = field(default_factory=list)
+    labels: list[Part] = field(default_factory=list)
+    masks: list[Part] = field(default_factory=list)
     id_lists: dict[Path, np.ndarray] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
@@ -129,8 +88,39 @@ class Found:
     def note(self, path: Path, sentence: str) -> None:
         self.notes.append(f"{path.name}: {sentence}.")
 
+    def add_labels(self, labels: Part, is_chosen: bool = False) -> None:
+        self.used.add(("label_column", labels.name))
+        is_chosen |= labels.name == self.label_column
+        labels.rank = -1 if is_chosen else label_rank(labels.name.rpartition(".")[2])
+        labels.samples_in = "rows"
+        self.labels.append(labels)
 
-def listing(names: list[str], most: int = 6) -> str:
-    """A few of `names`, for a message."""
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
+    def column(self, role: str, titles: list[str]) -> list[int]:
+        """The position among `titles`, if any, that `id_column` or `label_column` points at."""
+        value = getattr(self, f"{role}_column") or "none"
+        places = {"first": 0, "last": len(titles) - 1}
+        places |= {title.casefold(): place for place, title in enumerate(titles)}
+        if value == "none" or value.casefold() not in places or not titles:
+            return []
+        self.used.add((f"{role}_column", value))
+        return [titles.index(value) if value in titles else places[value.casefold()]]
+
+    def selected(self, names: list[str]) -> list[int]:
+        """The positions of the `names` that `variables` asks for; `X` also asks for `X.1`."""
+        pairs = [(wanted, p) for wanted in self.variables for p in range(len(names))]
+        pairs = [(wanted, p) for wanted, p in pairs if f"{names[p]}.".startswith(f"{wanted}.")]
+        self.used |= {("variables", wanted) for wanted, _ in pairs}
+        return list(dict.fromkeys(place for _, place in pairs))
+
+    def choose(self, path: Path, names: list[str], usual: list[str]) -> list[str]:
+        """The `names` that `variables` asks for, or else the `usual` ones."""
+        chosen = [names[place] for place in self.selected(names)] or usual
+        if others := [name for name in names if name not in chosen]:
+            self.note(path, f"left out {listing(others)}; {flag('variables', others[0])} reads one")
+        return chosen
+
+    def check_used(self) -> None:
+        given = [("id_column", self.id_column), ("label_column", self.label_column)]
+        for option, value in [*given, *(("variables", name) for name in self.variables)]:
+            if value not in (None, "none", "first", "last") and (option, value) not in self.used:
+                raise ValueError(f"{flag(option, str(value))} names nothing in these files")

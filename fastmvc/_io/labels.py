@@ -1,142 +1,117 @@
-"""Recognising labels, choosing among several sets, and lining them up with the samples."""
+"""Recognizing labels, choosing among several sets, and lining them up with the samples."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
-from fastmvc._input.ids import extend
-from fastmvc._io.cells import MISSING, is_whole
-from fastmvc._io.found import Found, Labels, flag, listing
+from fastmvc._input.ids import are_row_numbers, check_unique, locate
+from fastmvc._io import names
+from fastmvc._io.found import Found, Part, flag, listing
 
 
 def are_whole(values: np.ndarray) -> bool:
-    if values.dtype.kind != "f":
-        return values.dtype.kind in "iub"
-    known = values[~np.isnan(values)]
-    return bool(known.size and np.isfinite(known).all() and (known % 1 == 0).all())
+    known = values[values == values]
+    is_real = values.dtype.kind in "iubf" and known.size and np.isfinite(known).all()
+    return bool(is_real and (known % 1 == 0).all())
 
 
-def are_codes(values: np.ndarray) -> bool:
-    """Whether these are the repeated codes 0 to k − 1, 1 to k, or −1 and 1."""
-    if not are_whole(values):
-        return False
-    codes = np.unique(values[values == values]).astype(np.int64)
-    gapless = codes[0] in (-1, 0, 1) and codes[-1] - codes[0] == len(codes) - 1
-    return bool(1 < len(codes) <= len(values) // 2 and (gapless or codes.tolist() == [-1, 1]))
-
-
-def from_one_hot(matrix: np.ndarray) -> np.ndarray | None:
-    """The place of each sample's single 1, whichever way the samples lie."""
-    if matrix.dtype.kind not in "iubf" or not np.isin(matrix, (-1, 0, 1)).all():
+def as_classes(data: Any) -> np.ndarray | None:
+    """One class for each sample, from a vector, a single row or column, or a one-hot matrix."""
+    if data.ndim > 2 or (data.ndim == 2 and min(data.shape) > 1000):
         return None
-    ones = matrix == 1 if matrix.shape[0] >= matrix.shape[1] else matrix.T == 1
-    return ones.argmax(axis=1) if (ones.sum(axis=1) == 1).all() else None
+    values = data.toarray() if issparse(data) else np.asarray(data[...])
+    if values.size == max(values.shape):
+        return values.ravel() if values.dtype.kind == "U" or are_whole(values) else None
+    ones = values == 1 if len(values) >= values.shape[1] else values.T == 1
+    is_one_hot = np.isin(values, (-1, 0, 1)).all() and (ones.sum(axis=1) == 1).all()
+    return ones.argmax(axis=1) if is_one_hot else None
 
 
-def tidy(values: np.ndarray) -> np.ndarray:
+def offer_series(labels: Part, found: Found) -> None:
+    """Record a pandas series as labels if its name says so. MuData's copies have a colon."""
+    if (name := labels.name) == found.label_column or (names.is_label(name) and ":" not in name):
+        values = labels.data.astype(object).where(labels.data.notna(), None).to_numpy()
+        if labels.data.dtype.kind != "f" or are_whole(values.astype(float)):
+            found.add_labels(replace(labels, data=values))
+
+
+def take_matrices(found: Found) -> None:
+    """Move a table of numbers to the labels, if its name or `label_column` says that it is them."""
+    for matrix in list(found.matrices) if found.label_column != "none" else ():
+        is_named = matrix.is_table and (found.labels_only or names.is_label(matrix.name))
+        is_asked = is_named or matrix.name == found.label_column
+        if (classes := as_classes(matrix.data) if is_asked else None) is not None:
+            ids = matrix.row_names if len(classes) == matrix.n_samples else matrix.column_names
+            found.add_labels(replace(matrix, data=classes, row_names=ids))
+        elif not (is_named and (found.labels_only or names.says_labels(matrix.name))):
+            continue
+        found.matrices.remove(matrix)
+        found.note(matrix.path, f"is no view; {flag('label_column', 'NAME')} chooses its labels")
+
+
+def take_rows(found: Found) -> None:
+    """Take a first or last row of labels out of a table that has its samples in columns."""
+    for table in (m for m in found.matrices if m.is_table and m.ids is not m.row_names is not None):
+        for place in (0, -1) if found.label_column != "none" else ():
+            name, values = str(table.row_names[place]), table.data[place]  # type: ignore[index]
+            if (names.is_label(name) or name == found.label_column) and are_whole(values):
+                found.add_labels(Part(name, table.path, values, table.column_names))
+                table.data = np.delete(table.data, place, axis=0)
+                table.row_names = np.delete(table.row_names, place)  # type: ignore[arg-type]
+
+
+def _tidy(values: list[Any]) -> np.ndarray:
     """Labels as integers or as text; as objects, with None, if any is missing."""
-    if values.dtype.kind in "iub":
-        return values.astype(np.int64)
-    cells: list[Any] = [_cell(value) for value in values.tolist()]
-    if all(is_whole(cell) and str(int(cell)) == cell for cell in set(cells) - {None}):
-        cells = [None if cell is None else int(cell) for cell in cells]
-    return np.array(cells)
-
-
-def _cell(value: object) -> str | None:
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    text = str(value).strip()
-    return None if value is None or text in MISSING else text
+    known = {value for value in values if value is not None and value == value}
+    texts = {value: str(int(value) if isinstance(value, int | float) else value) for value in known}
+    whole = all(t.removeprefix("-").isdecimal() and str(int(t)) == t for t in texts.values())
+    return np.array([*map({v: int(t) if whole else t for v, t in texts.items()}.get, values)])
 
 
 def choose(found: Found, ids: np.ndarray | None, n_samples: int, moved: bool) -> np.ndarray | None:
-    """The best candidate's labels, in the order of the samples.
-
-    `moved` says that the views had to be reordered, so that a position means nothing.
-    """
-    candidates = sorted(found.labels, key=lambda labels: labels.rank)
-    # A guess from a nameless vector is no reason to refuse the views.
-    candidates = [
-        labels
-        for labels in candidates
-        if labels.rank < 2 or labels.ids is not None or len(labels.values) == n_samples
-    ] or [labels for labels in candidates if labels.path not in {m.path for m in found.matrices}]
-    if not candidates:
+    """The best labels, in the samples' order. If the views `moved`, a position means nothing."""
+    fitting = {}
+    for labels in sorted(found.labels, key=lambda labels: labels.rank):
+        try:
+            fitting[labels] = _tidy(_line_up(labels, found, ids, n_samples, moved))
+        except ValueError as error:
+            if labels.rank < 0 or not (fitting or labels.path in {m.path for m in found.matrices}):
+                raise
+            found.notes.append(f"Left out some labels: {error}.")
+    if (best := next(iter(fitting), None)) is None:
         return None
-    best = candidates[0]
-    values = _line_up(best, found, ids, n_samples, moved)
-    others = []
-    for labels in candidates[1:]:
-        if labels.name != best.name or labels.path == best.path:
-            others.append(labels.name)
-        else:
-            values = _merge(best, values, labels, _line_up(labels, found, ids, n_samples, moved))
     found.note(best.path, f"the labels are {best.name!r}")
-    spellings = {value for value in values.tolist() if isinstance(value, str)}
-    if len({value.casefold() for value in spellings}) < len(spellings):
-        found.note(best.path, "labels that differ only in letter case count as different classes")
-    if others:
-        found.notes.append(
-            f"Other labels were left out ({listing(others)}); "
-            f"{flag('label_column', others[0])} takes those instead."
-        )
+    if others := list(dict.fromkeys(part.name for part in fitting if part.name != best.name)):
+        found.note(best.path, f"for {listing(others)}, pass {flag('label_column', others[0])}")
+    copies = {part.path: fitting[part] for part in reversed(fitting) if part.name == best.name}
+    return _merge(best, [*copies.values()]) if len(copies) > 1 else fitting[best]
+
+
+def _merge(best: Part, copies: list[np.ndarray]) -> np.ndarray:
+    """One set of labels from several files' copies, each of which may lack some samples."""
+    rows = [set(row) - {None} for row in zip(*(c.tolist() for c in copies), strict=True)]
+    for row in (row for row, values in enumerate(rows) if len(values) > 1):
+        raise ValueError(f"the copies of {best} disagree about sample {row + 1}: check their order")
+    return _tidy([min(values, default=None) for values in rows])
+
+
+def _line_up(labels: Part, found: Found, ids: Any, n_samples: int, moved: bool) -> list[Any]:
+    own, values = labels.row_names, labels.data.tolist()
+    if ids is not None and own is not None:
+        own = max([own, *labels.other_ids], key=lambda given: np.sum(locate(given, ids) >= 0))
+        check_unique(labels.path.name, own)
+        rows, is_numbered = locate(own, ids), len(own) == len(ids) and are_row_numbers(own)
+        if rows.max() >= 0 and not (is_numbered and are_row_numbers(ids)):
+            return [None if row < 0 else values[row] for row in rows.tolist()]
+        if not is_numbered:
+            problem = f"{labels}, with IDs such as '{own[0]}', has no overlap with '{ids[0]}' etc."
+            raise ValueError(f"{problem}; are they samples? See {flag('samples_in', 'columns')}")
+    if len(values) != n_samples:
+        raise ValueError(f"{labels} has {len(values)} labels for {n_samples} samples")
+    if moved or labels.regrouped:
+        raise ValueError(f"{labels}: the rows are in no one order; give the labels an ID column")
+    if ids is not None or own is not None:
+        found.note(labels.path, "the labels are matched to the samples by position")
     return values
-
-
-def _line_up(
-    labels: Labels, found: Found, ids: np.ndarray | None, n_samples: int, moved: bool
-) -> np.ndarray:
-    values = tidy(labels.values)
-    if ids is None or labels.ids is None or _only_numbers_rows(labels.ids, ids):
-        if len(values) != n_samples:
-            raise ValueError(f"{labels} has {len(values)} labels for {n_samples} samples")
-        if moved:
-            raise ValueError(
-                f"{labels} has no sample IDs, and the views differ in the order or the number of "
-                "their samples: give the labels an ID column"
-            )
-        if ids is not None or labels.ids is not None:
-            found.note(labels.path, "the labels are matched to the samples by position")
-        return values
-    if (labels.ids == "").any():
-        raise ValueError(f"{labels} has a label with an empty sample ID")
-    distinct, counts = np.unique(labels.ids, return_counts=True)
-    if counts.max() > 1:
-        raise ValueError(f"{labels} has duplicate sample IDs: {str(distinct[counts.argmax()])!r}")
-    rows = extend(labels.ids, ids)[1]
-    known = rows < len(values)
-    if not known.any():
-        raise ValueError(
-            f"the sample IDs of {labels} (such as {str(labels.ids[0])!r}) have no overlap with "
-            f"those of the views (such as {str(ids[0])!r})"
-        )
-    if not known.all():
-        found.note(labels.path, f"{np.sum(~known)} sample(s) have no label here")
-    return tidy(np.where(known, values.astype(object)[rows * known], np.array(None)))
-
-
-def are_row_numbers(ids: np.ndarray) -> bool:
-    """Whether `ids` count up from 0, as pandas writes them, or from 1, as R does."""
-    start = int(ids[0] == "1")
-    return ids[0] == str(start) and np.array_equal(ids, (np.arange(len(ids)) + start).astype(str))
-
-
-def _only_numbers_rows(ours: np.ndarray, theirs: np.ndarray) -> bool:
-    """Whether `ours` are row numbers, beside IDs of another kind or another first number."""
-    if len(ours) != len(theirs) or not are_row_numbers(ours):
-        return False
-    return are_row_numbers(theirs) or not np.isin(theirs, ours).any()
-
-
-def _merge(first: Labels, values: np.ndarray, second: Labels, more: np.ndarray) -> np.ndarray:
-    """Two files' copies of one set of labels, each of which may lack some samples."""
-    merged = []
-    for row, (ours, theirs) in enumerate(zip(values.tolist(), more.tolist(), strict=True)):
-        if None not in (ours, theirs) and ours != theirs:
-            raise ValueError(
-                f"{first} and {second} disagree about sample {row + 1} ({ours!r}, {theirs!r}): "
-                "are the rows in the same order?"
-            )
-        merged.append(theirs if ours is None else ours)
-    return tidy(np.array(merged, object))

@@ -1,200 +1,116 @@
-"""How a text table is laid out, judged from its first lines."""
+"""Telling titles, the header and a row of units from the data, in the first rows of a table."""
 
-import bz2
-import csv
-import gzip
-import io
-import lzma
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path
-from typing import IO, Any
+from itertools import pairwise
 
-from fastmvc._io import headers, names
-from fastmvc._io.cells import MISSING, SAMPLED, is_number, is_text, is_whole, to_number
-from fastmvc._io.found import Found, Options, flag
-from fastmvc._optional import require
+from fastmvc._io import names
+from fastmvc._io.cells import is_numeral, is_word
 
-_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
-_HEAD_BYTES = 1 << 15
-_HEAD_LINES = 40
+Row = list[str]
+# What starts a row of units or of classes below the header.
+_SUBHEADER = re.compile(r"(?i)$|[(\[]|units?\b|composite element|(class|group|label|subtype)$")
 
 
-@dataclass
 class Layout:
-    encoding: str
-    separator: str
-    # None where the first lines hold only whole numbers.
-    decimal: str | None
-    # How the first lines spell a missing number, if they do.
-    missing: str | None
-    # The rows above the data, as `csv` counts them.
-    skip: int
-    header: list[str] | None
-    # For each column, whether it is kept as typed.
-    text: list[bool]
-    # Whether the encoding, the quotes and the line ends are those that Polars reads.
-    plain: bool
+    """The `header`, or None; the number of columns; and the row where the data `start`."""
 
+    header: Row | None = None
 
-def open_file(path: Path, mode: str = "rb", **text_options: str) -> IO[Any]:
-    return _OPENERS.get(path.suffix.lower(), open)(path, mode, **text_options)
+    def __init__(self, rows: list[Row], has_header: bool | None) -> None:
+        if not (filled := [place for place, row in enumerate(rows) if any(row)]):
+            raise ValueError("the file is empty")
+        # The lower rows are the least likely to be titles.
+        lower = [rows[place] for place in filled[(len(filled) - 1) // 2 :]]
+        self.rows, self.width = rows, Counter(sorted(map(len, lower))[::-1]).most_common()[0][0]
+        columns = zip(*(row[:30] for row in lower if len(row) == self.width), strict=True)
+        self.numeric = [place for place, cells in enumerate(columns) if _excess([*cells]) > 0]
+        filled = [place for place in filled if not self._is_title(place)] or filled
+        named = self._fullest_header(filled[:12])
+        self.start = filled[0] if named is None else named
+        first, *body = (rows[place] for place in filled if place >= self.start)
+        if has_header is None:
+            has_header = named is not None or self._is_header(first, body)
+        if has_header:
+            self._take_header(first, body)
 
+    def _over_numbers(self, row: Row) -> Row:
+        """The cells of `row` in the numeric columns. R's header lacks the first."""
+        return [([""] * (self.width - len(row)) + row)[place] for place in self.numeric]
 
-def split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    if separator == " ":
-        # A comment stays in one piece.
-        lines = ("#" if line.startswith("# ") else line.strip() for line in lines)
-    for row in csv.reader(lines, delimiter=separator, skipinitialspace=True):
-        yield [cell.strip() for cell in row]
+    def _is_title(self, place: int) -> bool:
+        row, below = self.rows[place], self.rows[place + 1 : place + 2]
+        alone = not any(row[1:]) and not any(*below or [[]]) and (self.width > 1 or " " in row[0])
+        is_short = len(row) < self.width - (row[0][:1] != "#")
+        return bool(below) and is_word(row[0]) and (alone or is_short)
 
+    def _fullest_header(self, places: list[int]) -> int | None:
+        """The fullest row above the data that has words over numbers, or a title for IDs."""
+        ranks, n_data = {}, 0
+        for place, row in ((place, self.rows[place]) for place in places):
+            named = bool(row[0]) and names.is_id(row[0])
+            # An export detail such as "Year,2024" can pass for data, but a gap sets it apart.
+            in_reach = not n_data or (n_data < 4 and not any(self.rows[place - 1]))
+            if in_reach and (named or _excess(self._over_numbers(row)) < 0):
+                titles = {cell for cell in row if cell[:1] not in "(["}
+                ranks[place] = row[0][:1] != "#", len(titles), named, not n_data, place
+            else:
+                n_data += row[0][:1] != "#"
+        return max(ranks, key=ranks.__getitem__, default=None)
 
-def find_layout(path: Path, found: Found) -> Layout:
-    encoding, head = _read_head(path)
-    separator, rows = _split_head(head, path)
-    width = _usual_width(rows)
-    numeric = headers.numeric_columns(rows, width)
-    start = headers.find_start(rows, width, numeric)
-    if titles := sum(map(any, rows[:start])):
-        found.note(path, f"skipped {titles} line(s) above the table")
+    def _is_header(self, first: Row, body: list[Row]) -> bool:
+        """Whether a first row that has no words over numbers still names the columns."""
+        if not body:
+            return 2 * sum(not is_word(cell) for cell in first) < sum(map(is_word, first))
+        seen = {_outline(cell) for row in body for cell in row[:30] + row[-1:] if cell}
+        new = [cell for cell in first if _outline(cell) not in seen]
+        # In a table of labels, nothing like the header comes again below it.
+        if len(first) < self.width or new == first or any(map(names.is_label, new)):
+            return True
+        if not first[0] and all(first[1:]):
+            return all(is_word(row[0]) or row[0].isdecimal() for row in body)
+        skip = int(is_word(first[0]))
+        return _numbers_are_header(first[skip:], [row[skip:30] for row in body])
 
-    first = rows[start]
-    body = [row for row in rows[start + 1 :] if len(row) >= width and any(row)]
-    if any(first[width:]):
-        raise ValueError(f"row {start + 1} has {len(first)} fields where the others have {width}")
-    first = first[:width]
-    gap = [""] * (width - len(first))
-    has_header = found.options.header
-    if has_header is None:
-        short = bool(gap) and any(map(is_text, first[-1:]))
-        has_header = short or headers.is_header(gap + first, body, numeric)
-        if not has_header:
-            found.note(path, "no header")
-        elif not any(map(is_text, first[:SAMPLED])):
-            found.note(path, "the numbers in the first row are a header")
-    header = None
-    if has_header:
+    def _take_header(self, first: Row, body: list[Row]) -> None:
+        header, gap = [first[0].removeprefix("# "), *first[1:]], [""] * (self.width - len(first))
         # R leaves out the name of the column of row names; a trailing separator looks the same.
-        header = gap + first if any(row[width - 1] for row in body) else first + gap
-        start += 1
-        if len(body) > 1 and _is_units(body[0], numeric, width):
-            found.note(path, "skipped a row of units below the header")
-            start = rows.index(body.pop(0), start) + 1
-    else:
-        body.insert(0, first + gap)
-        start = start if titles else 0
-
-    text = _text_columns(header or default_header(width), body, found.options)
-    sampled = [place for place in range(width) if not text[place]][:SAMPLED]
-    cells = [row[place] for row in body for place in sampled]
-    decimal = found.options.decimal or _find_decimal(cells, separator)
-    if decimal == ",":
-        found.note(path, f"separated by {_SEPARATORS.get(separator)}, with decimal commas")
-    missing = next((cell for cell in cells if cell and cell in MISSING), None)
-    # In a single column of words, Polars cannot notice a stray line.
-    plain = (
-        text != [True] and encoding == "utf-8-sig" and f'{separator} "' not in head and "\n" in head
-    )
-    return Layout(encoding, separator, decimal, missing, start, header, text, plain)
+        self.header = gap + header if any(any(r[self.width - 1 :]) for r in body) else header + gap
+        for row in body[:-1]:
+            is_unnamed = 0 in self.numeric or _SUBHEADER.match(row[0])
+            if not is_unnamed or any(map(is_numeral, row)) or _excess(self._over_numbers(row)) >= 0:
+                break
+            self.start = self.rows.index(row, self.start + 1)
+        self.start += 1
 
 
-def default_header(width: int) -> list[str]:
-    return [f"column {place + 1}" for place in range(width)]
+def _excess(cells: Row) -> int:
+    """How many more numbers than words there are."""
+    return sum(bool(is_numeral(cell)) - is_word(cell) for cell in cells)
 
 
-def _read_head(path: Path) -> tuple[str, str]:
-    with open_file(path) as stream:
-        head = b"".join([*stream.readlines(_HEAD_BYTES), *islice(stream, _HEAD_LINES)])
-        if stream.read(1):
-            head = head.removesuffix(b"\n")  # In UTF-16 this byte is half a character.
-    match = (
-        require("charset_normalizer", "files")
-        .from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, steps=1)
-        .best()
-    )
-    if match is None:
-        raise ValueError("this is not text in a known encoding; save it as UTF-8")
-    return match.encoding.replace("utf_8", "utf-8-sig"), str(match)
+def _outline(cell: str) -> str:
+    """`cell` without what differs from one number or ID to the next."""
+    return "#" if is_numeral(cell) else re.sub(r"^[ACGT]{8,}|\d+", "#", cell)
 
 
-def _usual_width(rows: list[list[str]]) -> int:
-    filled = [row for row in rows if any(row) and not headers.is_remark(row)]
-    # The lower rows are the least likely to be titles.
-    counts = Counter(map(len, filled[(len(filled) - 1) // 2 :]))
-    return max(counts, key=lambda width: (counts[width], width), default=1)
+def _numbers_are_header(cells: Row, body: list[Row]) -> bool:
+    """True for the default names of pandas. Years or wavelengths may be a header or a sample."""
+    # pandas starts again at 0 for a joined column.
+    cells = cells[:-1] if len(cells) > 2 and cells[-1] in ("0", "") else cells
+    counts_up = any(cells == [str(n + base) for n in range(len(cells))] for base in (0, 1))
+    is_other_type = "".join(cells).isdecimal() and any("." in "".join(row) for row in body)
+    if not _is_sorted(cells) or (not is_other_type and all(map(_is_sorted, body))):
+        return False
+    if counts_up and (is_other_type or len(cells) > 4):
+        return True
+    if is_other_type or len(cells) > (2 if counts_up else 7):
+        advice = "pass header=True (--header) or header=False (--no-header)"
+        raise ValueError(f"the row {', '.join(cells[:3])}… may be a header or a sample: {advice}")
+    return False
 
 
-def _split_head(head: str, path: Path) -> tuple[str, list[list[str]]]:
-    """The separator that splits the rows evenly into the largest share of numbers, and the rows."""
-
-    def split(separator: str, most: int) -> list[list[str]]:
-        return list(islice(split_rows(io.StringIO(head, newline=""), separator), most))
-
-    shares = {}
-    for separator in filter(head.__contains__, _SEPARATORS):
-        try:
-            rows = split(separator, _HEAD_LINES // 2)
-        except csv.Error:  # A wide row, left in one piece, passes the limit on a field's size.
-            continue
-        if (width := _usual_width(rows)) > 1:
-            full = [row for row in rows if len(row) == width and any(row)]
-            cells = [cell for row in full[len(full) // 2 :] for cell in row[:SAMPLED]]
-            numbers, words = sum(map(is_number, cells)), sum(map(is_text, cells))
-            shares[separator] = numbers / max(numbers + words, 1), len(full) / sum(map(any, rows))
-    # Spaces also stand between the words of a label.
-    spaced = shares.pop(" ", (0, 0))[0]
-    separator = max(shares, key=lambda separator: sum(shares[separator]), default=",")
-    if not shares and spaced > (0.5 if names.split_suffix(path)[1] in (".csv", ".tsv") else 0):
-        separator = " "
-    # One column with decimal commas, which a spreadsheet does not quote.
-    if separator == "," and re.match(r'[^,"\r\n]+(\s+-?\d+(,\d+)?){2,}\s*$', head):
-        separator = ";"
-    return separator, split(separator, _HEAD_LINES)
-
-
-def _is_units(row: list[str], numeric: list[int], width: int) -> bool:
-    """Whether `row` has words such as `(mm)` above the numbers, and nothing like a sample."""
-    unnamed = 0 in numeric or not row[0] or row[0][0] in "([" or "unit" in row[0].casefold()
-    worded = headers.has_words_over_numbers(row, numeric, width)
-    return unnamed and worded and not any(map(is_number, row))
-
-
-def _text_columns(header: list[str], body: list[list[str]], options: Options) -> list[bool]:
-    chosen = {options.column(option, header) for option in ("id_column", "label_column")}
-    text = []
-    for place, title in enumerate(header):
-        cells = [row[place] for row in body if row[place] not in MISSING]
-        if place in chosen or names.says_id(title):
-            text.append(True)
-        elif place == 0 or (title and names.is_id(title)):
-            # Whole numbers may turn out to be IDs, whose leading zeros matter.
-            fractions = sum(is_number(cell) and not is_whole(cell) for cell in cells)
-            text.append(fractions <= sum(map(is_text, cells)))
-        elif names.is_label(title):
-            text.append(not cells or any(map(is_text, cells)))
-        elif cells and is_number(cells[0]):
-            text.append(False)
-        else:
-            text.append(sum(map(is_text, cells)) > sum(map(is_number, cells)))
-    return text
-
-
-def _find_decimal(cells: list[str], separator: str) -> str | None:
-    marked = [cell for cell in cells if ("," in cell or "." in cell) and is_number(cell)]
-    if not marked:
-        return None
-    votes = {mark: sum(to_number(cell, mark) is not None for cell in marked) for mark in ".,"}
-    if votes["."] != votes[","]:
-        return max(votes, key=lambda mark: votes[mark])
-    # Every number reads both ways, as 1,234 does. The separator says which is the custom.
-    custom = "," if separator == ";" else "."
-    if all(custom in cell for cell in marked):
-        return custom
-    raise ValueError(
-        f"{marked[0]!r} may have a decimal mark or grouped thousands: "
-        f"pass {flag('decimal', '.')} or {flag('decimal', ',')}"
-    )
+def _is_sorted(cells: Row) -> bool:
+    plain = [c.replace(",", ".") for c in cells[:30] if re.fullmatch(r"-?\d+([.,]\d*)?", c)]
+    steps = {(a < b) - (a > b) for a, b in pairwise(map(float, plain))}
+    return len(plain) == len(cells[:30]) and steps in ({1}, {-1})

@@ -1,28 +1,15 @@
 """What the name of a variable, a column or a file says about its role."""
 
+import bz2
+import gzip
+import lzma
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
-COMPRESSED = (".gz", ".bz2", ".xz")
-
-_LABEL_WORDS = r"(true|gt|class|ground)?(labels?|lbls?|truth)|gnd|gt"
-_LABEL_NAMES = (
-    r"y[s0]?|y?true(y|class|type)?|truth\w?|class(es|ids?|names?)?|targets?|categor(y|ies)(id)?"
-    r"|clusters?(id)?|(cell|sub)types?|groups?|species|diagnosis|outcome|digit|lab"
-)
-_SAMPLE_NAMES = (
-    r"(samples?|subjects?|patients?|participants?|cells?|obs|items?|docs?|documents?|images?"
-    r"|files?|rows?|cases?|specimens?|records?|users?)(ids?|names?|no|nr|num|number)?"
-    r"|(cell)?barcodes?"
-)
-_NEUTRAL_NAMES = r"ids?|u?uid|names?|key|index|idx|unnamed0|indexlevel0|"
-_FEATURE_NAMES = (
-    r"(genes?|features?|probes?|probeset|proteins?|peaks?|transcripts?|markers?|metabolites?"
-    r"|variables?|terms?|otus?|mirnas?|ensembl(gene)?|entrez(gene)?|hugo)(ids?|names?|symbols?)?"
-    r"|symbol|idref"
-)
+COMPRESSORS: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 def words(name: str) -> list[str]:
@@ -31,29 +18,61 @@ def words(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
 
 
-def _is(pattern: str, name: str) -> bool:
-    # A name of signs alone, such as %, is not the empty name.
-    return re.fullmatch(pattern, "".join(words(name)) or name.strip("#")) is not None
+def _named(whole: str = "(?!)", word: str = "(?!)") -> Callable[[str], bool]:
+    """A test of whether a name, without case and punctuation, is `whole` or holds `word`."""
+    is_whole, is_word = re.compile(whole).fullmatch, re.compile(word).fullmatch
+
+    def test(name: str) -> bool:
+        parts = words(name)
+        # A name of signs alone, such as %, is not the empty name.
+        return bool(is_whole("".join(parts) or name.strip("#")) or any(map(is_word, parts)))
+
+    return test
 
 
-def _has(pattern: str, name: str) -> bool:
-    return any(re.fullmatch(pattern, word) for word in words(name))
-
-
-def says_labels(name: str) -> bool:
-    """Whether `name` can hardly mean anything but labels."""
-    return _has(_LABEL_WORDS, name)
-
-
-def is_label(name: str) -> bool:
-    return says_labels(name) or _is(_LABEL_NAMES, name)
+_LABEL_WORDS = r"(true|gt|class|ground)?(labels?|lbls?|truth)|gnd|gt"
+says_labels = _named(word=_LABEL_WORDS)
+is_label = _named(
+    r"y[s0]?|y?true(y|class|type)?|truth\w?|class(es|ids?|names?)?|targets?|categor(y|ies)(id)?"
+    r"|clusters?(id)?|(cell|sub)types?|groups?|species|diagnosis|outcome|digit|lab",
+    _LABEL_WORDS,
+)
+is_sample = _named(
+    r"(samples?|subjects?|patients?|participants?|cells?|obs|items?|docs?|documents?|images?"
+    r"|files?|rows?|cases?|specimens?|records?|users?)(ids?|names?|no|nr|num|number)?"
+    r"|(cell)?barcodes?"
+)
+is_feature = _named(
+    r"(genes?|features?|probes?|probeset|proteins?|peaks?|transcripts?|markers?|metabolites?"
+    r"|variables?|terms?|otus?|asvs?|mirnas?|ensembl(gene)?|entrez(gene)?|hugo|hgnc)"
+    r"(ids?|names?|symbols?)?|symbol|idref|ensgene|taxon|cladename"
+)
+# What tables with a row for each gene, peak or compound list beside the samples.
+is_annotation = _named(
+    r"(gene|transcript|exon(ic)?|feature|tx|eff(ective)?|percent(age)?|chrom)?(gene)?"
+    r"(len|length|width|start|end|stop|strand|chr|chrom|chromosome|pos|position|gc)"
+    r"(bp|kb|pos|position|content|name|percent)?|entrez(gene)?|mz|rt|retentiontime|mass|mw"
+    r"|basemean|pvalue|padj|fdr|log2?(fc|foldchange)|[ge]weight|total"
+)
+is_unnamed = _named(r"unnamed0|indexlevel0|index|")
+is_metadata = _named(word=f"meta|metadata|{_LABEL_WORDS}")
+is_prose = re.compile(r"(?i)[.~]|(readme|licen[cs]e|notes?|changelog|legend)\b").match
+is_view = _named(r"(xs?|v|views?|feas?|feats?|features?|data|kh?|kernels?)\d*")
+is_kernel = _named(r"kh?|ks|kmatrix", r"kernels?")
+is_mask = _named(word=r"inds?|idx|index|indexes|indices|masks?|miss|missing\w*|folds?|observed")
+is_split = _named(word=r"train\w*|test\w*|val|valid\w*|splits?|perm\w*|rand\w*|seeds?|order")
+_is_neutral = _named(r"ids?|u?uid|names?|key|index|idx|unnamed0|indexlevel0|")
+_is_result = _named(word=r"pred\w*|clusters?|train|test")
+ACCESSION = re.compile(r"(\w+_)?[ACGT]{12,}([-._]\d+)?|(TCGA[-.]|GSM\d|[SED]R[RXS]\d).+")
+_SAMPLE = re.compile(ACCESSION.pattern + r"|(?i:sample|cell|patient)[ _.-]?\d+")
+_FEATURE = re.compile(r"ENS[A-Z]*[GTP]\d{11}.*|cg\d{8}|\w+_at|ILMN_\d+|chr\w+[:-]\d+-\d+")
+_GENES = {"A1BG", "ACTB", "B2M", "EGFR", "GAPDH", "MALAT1", "MYC", "TP53"}
+_GENERATED = re.compile(r"(?i)([vxfcd]|var|pc|dim|feat|feature|col|column|emb|embedding|)[ _.]?\d+")
 
 
 def label_rank(name: str) -> int:
     """How sure it is that `name` holds the true labels; 0 is surest."""
-    if _has(r"pred\w*|clusters?|train|test", name):
-        return 3
-    return 0 if says_labels(name) else 1 if is_label(name) else 2
+    return 3 if _is_result(name) else 0 if says_labels(name) else 1 if is_label(name) else 2
 
 
 def says_id(name: str) -> bool:
@@ -61,61 +80,37 @@ def says_id(name: str) -> bool:
     return words(name)[-1:] in (["id"], ["ids"]) and not is_label(name)
 
 
-def is_sample(name: str) -> bool:
-    return _is(_SAMPLE_NAMES, name)
-
-
-def is_feature(name: str) -> bool:
-    return _is(_FEATURE_NAMES, name)
-
-
 def is_id(name: str) -> bool:
     """Whether a column of this name, which may be empty, names the rows of its table."""
-    return says_id(name) or is_sample(name) or is_feature(name) or _is(_NEUTRAL_NAMES, name)
+    return says_id(name) or is_sample(name) or is_feature(name) or _is_neutral(name)
 
 
-def is_unnamed(name: str) -> bool:
-    return _is(r"unnamed0|indexlevel0|index|", name)
+def are_generated(names: np.ndarray | None) -> bool:
+    """Whether these are no names, or such as V1, V2 or 0, 1, which unrelated tables share."""
+    return names is None or all(map(_GENERATED.fullmatch, names[:20]))
 
 
-def is_metadata(name: str) -> bool:
-    return _has(r"meta|metadata", name)
+def are_samples(names: np.ndarray | None) -> bool:
+    """Whether most are cell barcodes, the accessions of samples, or such as sample_1."""
+    first = [] if names is None else names[:30].tolist()
+    return 2 * sum(bool(_SAMPLE.fullmatch(name)) for name in first) > len(first)
 
 
-def is_view(name: str) -> bool:
-    return _is(r"(xs?|v|views?|feas?|feats?|features?|data|kh?|kernels?)\d*", name)
-
-
-def is_kernel(name: str) -> bool:
-    return _is(r"kh?|ks|kmatrix", name) or _has(r"kernels?", name)
-
-
-def is_mask(name: str) -> bool:
-    return _has(r"inds?|idx|index|indexes|indices|masks?|miss|missing\w*|folds?|observed", name)
-
-
-def is_split(name: str) -> bool:
-    return _has(r"train\w*|test\w*|val|valid\w*|splits?|perm\w*|rand\w*|seeds?|order", name)
-
-
-def are_generated(names: np.ndarray) -> bool:
-    """Whether these are names such as V1, V2 or 0, 1, which unrelated tables share."""
-    pattern = r"([vxfcd]|var|pc|dim|feat|feature|col|column|emb|embedding|)[ _.]?\d+"
-    return all(re.fullmatch(pattern, name, re.IGNORECASE) for name in names[:20])
-
-
-def are_barcodes(names: np.ndarray) -> bool:
-    """Whether these are cell barcodes or the accessions of samples."""
-    pattern = r"(\w+_)?[ACGT]{12,}([-._]\d+)?|TCGA[-.].+|GSM\d+|(?i:sample|cell|patient)[ _.-]?\d+"
-    return all(re.fullmatch(pattern, name) for name in names[:20])
+def sample_side(corner: str, rows: np.ndarray | None, columns: np.ndarray | None) -> str | None:
+    """Whether the names alone put the samples in "rows" or in "columns"."""
+    if are_samples(rows) or are_samples(columns) or is_sample(corner):
+        return "columns" if are_samples(columns) and not are_samples(rows) else "rows"
+    are_genes = rows is not None and len(_GENES & set(map(str.upper, rows[:70_000].tolist()))) > 1
+    are_features = rows is not None and all(map(_FEATURE.fullmatch, rows[:20]))
+    return "columns" if is_feature(corner) or are_genes or are_features else None
 
 
 def split_suffix(path: Path) -> tuple[str, str]:
     """`rna.MTX.gz` as rna and .mtx."""
-    plain = path.with_suffix("") if path.suffix.lower() in COMPRESSED else path
+    plain = path.with_suffix("") if path.suffix.lower() in COMPRESSORS else path
     return plain.stem, plain.suffix.lower()
 
 
-def natural_order(name: str) -> str:
+def natural_order(name: object) -> str:
     """A sort key that puts view2 before view10."""
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), name)
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(name))

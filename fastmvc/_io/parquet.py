@@ -1,65 +1,86 @@
-"""Parquet tables, whose columns of fixed-length lists are views of their own."""
+"""Parquet and other Arrow tables, whose columns of fixed-length lists are views of their own."""
 
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow.parquet import ParquetFile
 
-from fastmvc._io.columns import add_table
-from fastmvc._io.found import Found
-from fastmvc._optional import require
+from fastmvc._input.ids import as_ids
+from fastmvc._io import names
+from fastmvc._io.found import Found, Part
+from fastmvc._io.table import Column, Table
 
 
-def read_parquet(path: Path, found: Found) -> None:
-    """Read a file, or a folder of the parts of one table."""
-    polars, types = require("polars", "files"), require("pyarrow", "files").types
-    table = require("pyarrow.parquet", "files").read_table(path)
-    if not table.num_rows:
+def read(path: Path, found: Found) -> None:
+    """Read a file, or a folder of the parts of one table, in the order of their numbers."""
+    files = sorted((file for file in path.rglob("*") if file.is_file()), key=names.natural_order)
+    inner = {file: file.relative_to(path).parts for file in files}
+    files = [file for file in files if not any(name[0] in "._" for name in inner[file])]
+    tables = [ParquetFile(file).read() for file in files or [path]]
+    table = pa.concat_tables(tables, promote_options="permissive")
+    view = Part(names.split_suffix(path)[0], path, None)
+    view.regrouped = any("=" in name for file in files for name in inner[file])
+    # pandas stores its index as columns, or as a rule where it is a range.
+    rules = [r for t in tables for r in (t.schema.pandas_metadata or {}).get("index_columns", [])]
+    stored = [name for name in table.column_names if name in rules]
+    index = table.select(stored).to_pandas().index if stored else _range_index(rules, len(table))
+    add_arrow(view, table.drop_columns(stored), index, found)
+
+
+def _range_index(rules: list[Any], n_rows: int) -> np.ndarray | None:
+    ranges = [rule for rule in rules if isinstance(rule, dict)]
+    if not any(rule["name"] or (rule["start"], rule["step"]) != (0, 1) for rule in ranges):
+        return None
+    index = np.concatenate([np.arange(r["start"], r["stop"], r["step"]) for r in ranges])
+    return index if len(index) == len(np.unique(index)) == n_rows else None
+
+
+def add_arrow(view: Part, table: pa.Table, index: Any, found: Found) -> None:
+    if not len(table):
         raise ValueError("the table has no rows of data")
-    lists = [
-        field.name
-        for field in table.schema
-        if types.is_nested(field.type)
-        and hasattr(field.type, "value_type")
-        and (types.is_floating(field.type.value_type) or types.is_integer(field.type.value_type))
-    ]
-    wanted = [lists[place] for place in found.options.selected(lists)] or lists
-    embeddings = {name: _embedding(table[name], name) for name in wanted}
-
-    # pandas stores its index last, or as a rule where it is a range.
-    stored = (table.schema.pandas_metadata or {}).get("index_columns", [])
-    index = [name for name in stored if isinstance(name, str)]
-    rest = [
-        field.name
-        for field in table.schema
-        if field.name not in index and not types.is_nested(field.type)
-    ]
-    if left_out := set(table.column_names) - {*index, *rest, *lists}:
-        found.note(path, f"left out the nested column(s) {', '.join(sorted(left_out))}")
-    frame = polars.from_arrow(table.select(index + rest))
-    header = ["index" if name in index[:1] else name for name in frame.columns]
-    for rule in stored:
-        if isinstance(rule, dict) and (rule["name"] or (rule["start"], rule["step"]) != (0, 1)):
-            numbers = np.arange(rule["start"], rule["stop"], rule["step"])
-            if len(numbers) == table.num_rows:
-                frame = polars.DataFrame([polars.Series("\0", numbers), *frame.get_columns()])
-                header.insert(0, "index")
-    add_table(frame, header, path, found, np.zeros(table.num_rows, bool), embeddings=embeddings)
+    view.is_table, columns, lists = True, [], {}
+    if index is not None:
+        ids = as_ids(index.to_flat_index() if hasattr(index, "levels") else index).astype(str)
+        columns.append(Column(str(getattr(index, "name", "") or ""), pl.Series(ids), True))
+    for title, column in zip(table.column_names, table.columns, strict=True):
+        if pa.types.is_nested(getattr(column.type, "storage_type", column.type)):
+            lists[title] = _embedding(column)
+        else:
+            columns.append(Column(title, _series(column)))
+    usual = [] if found.selected([c.title for c in columns]) else list(lists)
+    views = {title: matrix for title, matrix in lists.items() if matrix is not None}
+    chosen = found.choose(view.path, list(views), [title for title in usual if title in views])
+    for title in (title for title in lists if title not in views):
+        found.note(view.path, f"left out {title!r}, which is not lists of numbers of one length")
+    Table(view, columns, found, embeddings={title: views[title] for title in chosen}).record()
 
 
-def _embedding(column: Any, name: str) -> np.ndarray:
-    """A column of lists as a matrix; a null list is a row of NaN."""
-    compute = require("pyarrow.compute", "files")
-    lengths = compute.list_value_length(column).fill_null(0).to_numpy()
-    present = lengths > 0
-    if len(np.unique(lengths[present])) != 1:
-        raise ValueError(
-            f"the lists in column {name!r} have {lengths.min()} to {lengths.max()} numbers, "
-            "where a view needs one length"
-        )
-    rows = compute.list_flatten(column).to_numpy().reshape(present.sum(), -1)
-    if present.all():
-        return rows
-    matrix = np.full((len(present), rows.shape[1]), np.nan, np.result_type(rows, np.float32))
-    matrix[present] = rows
-    return matrix
+def _series(column: pa.ChunkedArray) -> pl.Series:
+    """A column as numbers, or else as text that is spelled as IDs in memory are."""
+    kind = str(column.type).partition("<")[0]
+    if kind == "dictionary":
+        return _series(column.cast(column.type.value_type))
+    if kind in ("bool", "halffloat", "null") or "decimal" in kind:
+        return pl.Series(column.cast("float32" if kind == "halffloat" else "float64"))
+    if "string" in kind or kind in ("float", "double") or pa.types.is_integer(column.type):
+        return pl.Series(column)
+    values = column.to_pandas() if pa.types.is_temporal(column.type) else column.to_pylist()
+    text = as_ids(column.to_pandas() if "pandas" in str(column.type) else values).astype(str)
+    return pl.Series(text).scatter(np.flatnonzero(column.is_null()), None)
+
+
+def _embedding(column: pa.ChunkedArray) -> np.ndarray | None:
+    """A column of lists of equally many numbers as a matrix; a null list is a row of NaN."""
+    column = pa.chunked_array(getattr(chunk, "storage", chunk) for chunk in column.chunks)
+    if not hasattr(column.type, "value_type") or pa.types.is_nested(column.type.value_type):
+        return None
+    lengths = pc.list_value_length(column).fill_null(0).to_numpy()
+    values = _series(pc.list_flatten(column))
+    if len(np.unique(lengths[present := lengths > 0])) != 1 or not values.dtype.is_numeric():
+        return None
+    rows = values.to_numpy().reshape(present.sum(), -1)
+    return rows if present.all() else np.where(present[:, None], rows[present.cumsum() - 1], np.nan)

@@ -1,114 +1,101 @@
 """From paths to readers: folders, formats, and one-line errors."""
 
 import re
-from collections.abc import Callable
+import traceback
+import warnings
 from pathlib import Path
 
 from fastmvc._io import names
-from fastmvc._io.anndata import read_annotated
-from fastmvc._io.arrays import read_hdf5, read_npy, read_npz, read_zarr
-from fastmvc._io.delimited import read_delimited
 from fastmvc._io.found import Found, listing
-from fastmvc._io.matlab import read_matlab
-from fastmvc._io.parquet import read_parquet
-from fastmvc._io.tenx import companions, read_market
+from fastmvc._io.tenx import companions
+from fastmvc._optional import require
 
-Reader = Callable[[Path, Found], None]
-
-_TEXT: dict[str, Reader] = {
-    **dict.fromkeys((".csv", ".tsv", ".tab", ".txt", ".dat", ".data"), read_delimited),
-    ".mtx": read_market,
+# Each reader is imported when it is needed, because most need optional packages.
+_SUFFIXES = {
+    "text.read": ".csv .tsv .tab .txt .dat .data .gct",
+    "excel.read": ".xlsx .xlsm .xlsb .xls .ods",
+    "parquet.read": ".parquet .pq",
+    "matlab.read": ".mat",
+    "r.read": ".rds .rdata .rda",
+    "tenx.read_market": ".mtx",
+    "arrays.read_npy": ".npy",
+    "arrays.read_npz": ".npz",
+    "arrays.read_group": ".h5 .hdf5 .h5ad .h5mu .loom .biom",
 }
-_BINARY: dict[str, Reader] = {
-    ".mat": read_matlab,
-    ".npy": read_npy,
-    ".npz": read_npz,
-    **dict.fromkeys((".parquet", ".pq"), read_parquet),
-    **dict.fromkeys((".h5ad", ".h5mu"), read_annotated),
-    **dict.fromkeys((".h5", ".hdf5"), read_hdf5),
+_READERS = {suffix: reader for reader, listed in _SUFFIXES.items() for suffix in listed.split()}
+_REFUSED = {
+    rb"$": "the file is empty",
+    rb"version https://git-lfs": "this is a Git LFS pointer, not the data: run `git lfs pull`",
+    rb'\{\s*"': "JSON is not read: save it as CSV, or a BIOM table with `biom convert --to-tsv`",
+    rb"(?s)\x93NUMPY.*'\|O'": "Python objects are never unpickled; save plain numbers or text",
 }
-_LFS_POINTER = b"version https://git-lfs"
 
 
 def read_paths(paths: list[Path], found: Found) -> None:
-    sources = [source for path in paths for source in _expand(path, found)]
-    matrices = [source for source in sources if _reader(source) is read_market]
-    seen = {file.resolve() for matrix in matrices for file in companions(matrix).values()}
-    for source in sources:
-        if source.resolve() not in seen:
-            seen.add(source.resolve())
-            _read(source, found)
+    sources = {source.resolve(): source for path in paths for source in _expand(path, found)}
+    matrices = [source for source in sources.values() if _reader(source) == "tenx.read_market"]
+    lists = {file.resolve() for matrix in matrices for file in companions(matrix).values()}
+    # Cell Ranger and STARsolo save the same counts in two forms, with and without empty droplets.
+    runs = {real: re.sub(r"(\.h5|/matrix\.mtx(\.gz)?)$", "", real.as_posix()) for real in sources}
+    last = {run: real for real, run in runs.items()}
+    for real, run in runs.items():
+        filtered = re.sub(r"raw(?=(_\w+_bc_matri\w+(/[^/]+)?)?$)", "filtered", run)
+        if last.get(filtered, real) != real:
+            found.note(Path(run), "left out, as another form of the filtered counts")
+        elif real not in lists:
+            _read(sources[real], found)
 
 
-def _reader(path: Path) -> Reader | None:
-    if path.is_dir():
-        if any((path / name).exists() for name in ("zarr.json", ".zarray", ".zgroup")):
-            return read_zarr
-        parts = [file.name for file in path.glob("*.parquet")]
-        is_parted = parts and all(re.match(r"part[-._]\d", name) for name in parts)
-        return read_parquet if is_parted or _BINARY.get(path.suffix) is read_parquet else None
-    return _TEXT.get(names.split_suffix(path)[1]) or _BINARY.get(path.suffix.lower())
+def _reader(path: Path) -> str | None:
+    if not path.is_dir():
+        return _READERS.get(names.split_suffix(path)[1])
+    if any((path / name).exists() for name in ("zarr.json", ".zarray", ".zgroup")):
+        return "arrays.read_group"
+    parts = [*path.glob("*.parquet"), *path.glob("*=*/*.parquet")]
+    is_parted = all(part.parent != path or re.match(r"part[-._]\d", part.name) for part in parts)
+    return "parquet.read" if (parts and is_parted) or path.suffix in (".parquet", ".pq") else None
 
 
 def _expand(path: Path, found: Found) -> list[Path]:
-    if not path.exists():
-        raise FileNotFoundError(f"{path}: no such file or folder")
-    if not path.is_dir() or _reader(path):
+    if path.is_file() or (path.is_dir() and _reader(path)):
         return [path]
-    sources, skipped = [], []
-    for child in sorted(path.iterdir(), key=lambda child: names.natural_order(child.name)):
-        if re.match(r"(?i)[.~]|(readme|licen[cs]e|notes?|changelog)\b", child.name):
-            continue
-        if _reader(child):
-            sources.append(child)
-        elif child.is_dir() and any(child.glob("*.mtx*")):
-            sources += _expand(child, found)
-        else:
-            skipped.append(child.name)
-    if not sources:
-        raise ValueError(f"{path}: the folder holds no file of a known format")
-    if skipped:
-        found.note(path.resolve(), f"left out {listing(skipped)}")
-    return sources
+    if not path.is_dir():
+        raise FileNotFoundError(f"{path}: no such file or folder")
+    inside = [child for child in path.iterdir() if not names.is_prose(child.name)]
+    known = [child for child in inside if re.search(r"filtered_\w+_bc_matri", child.name)]
+    if not (known := known or [c for c in inside if _reader(c) or any(c.glob("*.mtx*"))]):
+        raise ValueError(f"{path}: the folder holds no file of a known suffix; name its files")
+    if skipped := [child.name for child in inside if child not in known]:
+        found.note(path.resolve(), f"left out {listing(sorted(skipped))}")
+    return [source for c in sorted(known, key=names.natural_order) for source in _expand(c, found)]
 
 
 def _read(path: Path, found: Found) -> None:
-    if path.is_dir():
-        found.files += sorted(file for file in path.rglob("*") if file.is_file())
-    else:
-        found.files.append(path)
-        with path.open("rb") as stream:
-            start = stream.read(len(_LFS_POINTER))
-        if not start:
-            raise ValueError(f"{path}: the file is empty")
-        if start == _LFS_POINTER:
-            raise ValueError(f"{path}: this is a Git LFS pointer, not the data: run `git lfs pull`")
-    reader = _reader(path)
-    if reader is None:
-        raise ValueError(
-            f"{path}: unknown format; the known ones are {' '.join([*_TEXT, *_BINARY])} and Zarr, "
-            "and pickles are never loaded"
-        )
+    found.files += sorted(f for f in path.rglob("*") if f.is_file()) if path.is_dir() else [path]
+    module, _, function = _checked_reader(path).partition(".")
     try:
-        reader(path, found)
-    except ImportError as error:
-        raise ImportError(f"{path}: {error}") from error
-    except UnicodeError as error:
-        raise ValueError(f"{path}: the text is not in one encoding; save it as UTF-8") from error
-    except (MemoryError, PermissionError):
-        raise
-    # Every library has its own exceptions for a damaged file.
+        # The libraries warn of their own coming changes, and of objects that are never views.
+        with warnings.catch_warnings(action="ignore"):
+            getattr(require(f"fastmvc._io.{module}", "files"), function)(path, found)
+    except (ImportError, MemoryError) as error:
+        kind = ImportError if isinstance(error, ImportError) else MemoryError
+        raise kind(f"{path}: {error}") from error
+    # Every library has its own exceptions, for a damaged file and for one that it cannot follow.
     except Exception as error:
         cause = (str(error).strip() or type(error).__name__).splitlines()[0]
-        if not _raised_here(error):
-            cause = f"the file is truncated, damaged or of another format ({cause})"
+        *_, (raiser, _) = traceback.walk_tb(error.__traceback__)
+        if type(error) is not ValueError or not raiser.f_globals["__name__"].startswith("fastmvc"):
+            cause = f"it cannot be read as {names.split_suffix(path)[1] or 'a table'} ({cause})"
         raise ValueError(f"{path}: {cause}") from error
 
 
-def _raised_here(error: Exception) -> bool:
-    """Whether `error` is one of this package's messages, which need no explaining."""
-    trace = error.__traceback__
-    while trace and trace.tb_next:
-        trace = trace.tb_next
-    module = trace.tb_frame.f_globals["__name__"] if trace else ""
-    return type(error) is ValueError and module.startswith("fastmvc.")
+def _checked_reader(path: Path) -> str:
+    if path.is_file():
+        with path.open("rb") as stream:
+            start = stream.read(32)
+        for pattern in (pattern for pattern in _REFUSED if re.match(pattern, start)):
+            raise ValueError(f"{path}: {_REFUSED[pattern]}")
+        # Many programs call a text table .xls or .biom.
+        if path.suffix.lower() in (".xls", ".biom") and not re.match(rb"PK|\xd0|\x89HDF", start):
+            return "text.read"
+    return _reader(path) or "text.read"

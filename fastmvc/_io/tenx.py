@@ -1,105 +1,83 @@
-"""Matrix Market files with the lists of names beside them, and 10x Genomics' layouts."""
+"""Sparse counts beside their lists of names: Matrix Market, 10x Genomics' layouts, and BIOM."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
+from fastmvc._input.ids import as_ids
 from fastmvc._io import names
-from fastmvc._io.found import Found, Matrix
-from fastmvc._io.layout import open_file, split_rows
+from fastmvc._io.found import Found, Part
 
-_ROLES = {"samples": "barcodes|cells|samples", "features": "features|genes|peaks"}
+_LISTS = "barcodes|cells|samples", "features|genes|peaks"
 
 
 def _prefix(path: Path) -> str:
     return re.sub(r"(?i)[_.-]?matrix$", "", names.split_suffix(path)[0])
 
 
-def companions(path: Path) -> dict[str, Path]:
-    """The lists of samples and of features that go with a matrix, such as rna_barcodes.txt."""
-    siblings = sorted(path.parent.iterdir())
-    prefixes = [re.escape(_prefix(path)) + "[_.-]?"]
-    if sum(names.split_suffix(other)[1] == ".mtx" for other in siblings) == 1:
-        prefixes.append("")
-    lists: dict[str, Path] = {}
-    for role, words in _ROLES.items():
-        for prefix in prefixes:
-            for other in siblings:
-                if re.fullmatch(rf"(?i){prefix}({words})\.(tsv|txt)(\.gz)?", other.name):
-                    lists.setdefault(role, other)
-    return lists
+def companions(path: Path) -> dict[int, Path]:
+    """The lists of samples (0) and features (1) that go with a matrix, such as rna_barcodes.txt."""
+    siblings = sorted(path.parent.iterdir(), key=lambda other: (len(other.name), other.name))
+    alone = sum(names.split_suffix(other)[1] == ".mtx" for other in siblings) == 1
+    start = f"(?i)({re.escape(_prefix(path))}[_.-]?){'?' * alone}"
+    roles = [rf"{start}({words})\.(tsv|txt)(\.gz)?" for words in _LISTS]
+    return {axis: s for axis in (0, 1) for s in siblings if re.fullmatch(roles[axis], s.name)}
 
 
 def read_market(path: Path, found: Found) -> None:
     from scipy.io import mmread
 
-    with open_file(path) as stream:
-        data = mmread(stream, spmatrix=False)
-    files = companions(path)
-    found.files.extend(files.values())
-    lists = {role: _read_list(file) for role, file in files.items()}
-    name = _prefix(path) or path.resolve().parent.name
-    if not lists:
-        found.matrices.append(Matrix(name, path, data))
-        return
-
-    # 10x puts the cells in columns, so that is tried first.
-    for samples_in, shape in ("columns", data.shape[::-1]), ("rows", data.shape):
-        sizes = dict(zip(_ROLES, shape, strict=True))
-        fits = all(len(rows) - _has_header(rows) == sizes[role] for role, rows in lists.items())
-        if fits and not (shape[0] == shape[1] and found.options.samples_in == "rows" != samples_in):
-            break
-    else:
-        counts = " and ".join(f"{files[role].name} has {len(lists[role])} lines" for role in lists)
-        raise ValueError(f"the matrix is {data.shape[0]} x {data.shape[1]}, but {counts}")
-    found.note(path, f"names from {' and '.join(file.name for file in files.values())}")
-    if samples_in == "columns":
-        found.note(path, "samples are in columns")
-        data = data.T
-    lists = {role: rows[_has_header(rows) :] for role, rows in lists.items()}
-    ids = np.array([row[0] for row in lists["samples"]]) if "samples" in lists else None
-    features = kinds = None
-    if rows := lists.get("features"):
-        # 10x lists an accession, a symbol and the kind of feature.
-        is_10x = min(map(len, rows)) > 1 and not rows[0][1].isdecimal()
-        features = np.array([row[is_10x] for row in rows])
-        kinds = np.array([row[2] for row in rows]) if is_10x and min(map(len, rows)) > 2 else None
-    _add_by_kind(Matrix(name, path, data, ids, features, "rows"), kinds, found)
+    data, files = mmread(path, spmatrix=False), companions(path)
+    matrix = Part(_prefix(path) or path.resolve().parent.name, path, data)
+    found.files += files.values()
+    if lists := {axis: _read_list(file) for axis, file in files.items()}:
+        # 10x puts the cells in columns, so that is tried first.
+        ways = (data, data.T) if found.samples_in == "rows" else (data.T, data)
+        fits = [way for way in ways if all(len(lists[a]) == way.shape[a] for a in lists)]
+        counts = " and ".join(f"{files[a].name} has {len(lists[a])} names" for a in files)
+        if not fits:
+            raise ValueError(f"the matrix is {data.shape[0]} x {data.shape[1]}, but {counts}")
+        found.note(path, counts)
+        matrix.data, matrix.samples_in = fits[0], "rows"
+        matrix.row_names = lists[0][:, 0] if 0 in lists else None
+    _add(matrix, list(lists[1].T) if 1 in lists else [], found)
 
 
-def read_10x_hdf5(group: Any, path: Path, found: Found) -> None:
-    parts = group["data"][:], group["indices"][:], group["indptr"][:]
-    data = scipy.sparse.csc_array(parts, shape=tuple(group["shape"][:])).T
-    ids, features, kinds = (
-        group[key].asstr("utf-8")[:].astype(str)
-        for key in ("barcodes", "features/name", "features/feature_type")
-    )
-    name = names.split_suffix(path)[0]
-    _add_by_kind(Matrix(name, path, data, ids, features, "rows"), kinds, found)
+def _read_list(path: Path) -> np.ndarray:
+    rows = np.loadtxt(path, str, None, "\t", ndmin=2, encoding="utf-8-sig", quotechar='"')
+    return np.strings.strip(rows[int(names.is_id(rows[0, 0]) or rows[0, 0] == "x") :])
 
 
-def _read_list(path: Path) -> list[list[str]]:
-    with open_file(path, "rt", encoding="utf-8-sig", newline="") as stream:
-        return [row for row in split_rows(stream, "\t") if any(row)]
+def read_compressed(root: Any, path: Path, found: Found) -> bool:
+    """Read 10x's "matrix", its group for each genome before Cell Ranger 3, or BIOM, if any."""
+    first = "features/id" if "matrix/features/id" in root else "features/name"
+    lists = first, "features/name", "features/feature_type", "genes", "gene_names"
+    groups = {k: (f"{k}/barcodes", *(f"{k}/{name}" for name in lists)) for k in root}
+    groups["sample/matrix"] = "sample/ids", "observation/ids"
+    keys = [key for key in groups if f"{key}/indptr" in root and groups[key][0] in root]
+    for key in found.choose(path, keys, keys):
+        ids, *features = (as_ids(root[name]) for name in groups[key] if name in root)
+        parts = tuple(root[key][name][:] for name in ("data", "indices", "indptr"))
+        data = scipy.sparse.csr_array(parts, (len(ids), len(features[0])))
+        data.check_format()
+        name = key if keys[1:] else names.split_suffix(path)[0]
+        _add(Part(name, path, data, ids, samples_in="rows"), features, found)
+    return bool(keys)
 
 
-def _has_header(rows: list[list[str]]) -> bool:
-    return bool(rows) and (names.is_id(rows[0][0]) or rows[0] == ["x"])
-
-
-def _add_by_kind(matrix: Matrix, kinds: np.ndarray | None, found: Found) -> None:
-    """Genes, antibodies and peaks share one 10x matrix, but each is a view."""
-    if kinds is None or matrix.column_names is None or len(set(kinds)) == 1:
-        found.matrices.append(matrix)
-        return
-    found.note(matrix.path, "one view for each kind of feature")
-    data = scipy.sparse.csc_array(matrix.data)
-    for kind in dict.fromkeys(kinds.tolist()):
-        places = np.flatnonzero(kinds == kind)
-        features = matrix.column_names[places]
-        found.matrices.append(
-            Matrix(kind, matrix.path, data[:, places], matrix.row_names, features, "rows")
-        )
+def _add(matrix: Part, features: list[np.ndarray], found: Found) -> None:
+    """10x lists an accession, a symbol and a kind for each feature. Each kind is a view."""
+    is_10x = len(features) > 1 and not features[1][0].isdecimal()
+    kinds = list(dict.fromkeys(features[2].tolist())) if is_10x and features[2:] else []
+    for kind in kinds if kinds[1:] else [matrix.name]:
+        places = np.flatnonzero(features[2] == kind) if kinds[1:] else slice(None)
+        titles = features[is_10x][places] if features else None
+        if is_10x:
+            _, inverse, counts = np.unique(features[1][places], False, True, True)
+            titles = np.where(counts[inverse] > 1, features[0][places], features[1][places])
+        data = matrix.data.tocsc()[:, places] if kinds[1:] else matrix.data
+        found.matrices.append(replace(matrix, name=kind, data=data, column_names=titles))

@@ -1,4 +1,4 @@
-"""Putting a view's samples in rows, each at its place among all the samples."""
+"""Choosing, reordering or transposing the rows of an array, which stays on disk if it is there."""
 
 from typing import Any
 
@@ -38,8 +38,8 @@ class Rearranged:
         return self.data[:, rows].T if self.turned else self.data[rows]
 
 
-def arrange(data: Any, turned: bool, sources: np.ndarray | None) -> Any:
-    """The view whose row i is sample `sources[i]` of `data`; −1 is an absent sample."""
+def rearrange(data: Any, turned: bool, sources: np.ndarray | None) -> Any:
+    """Row i is sample `sources[i]` of `data`; −1 is an absent sample."""
     if scipy.sparse.issparse(data):
         data = scipy.sparse.csr_array(data.T if turned else data)
         if sources is None:
@@ -48,9 +48,10 @@ def arrange(data: Any, turned: bool, sources: np.ndarray | None) -> Any:
         ones = np.ones(len(present), data.dtype)
         shape = len(sources), data.shape[0]
         return scipy.sparse.csr_array((ones, (present, sources[present])), shape) @ data
-    if isinstance(data, np.ndarray) and sources is None:
+    if sources is None and (isinstance(data, np.ndarray) or not turned):
         return data.T if turned else data
-    if sources is None and not turned:
-        return data
+    if isinstance(data, Rearranged) and sources is not None and not turned:
+        inner = sources if data.sources is None else np.append(data.sources, -1)[sources]
+        return Rearranged(data.data, data.turned, inner)
     view = Rearranged(data, turned, sources)
     return view[:] if isinstance(data, np.ndarray) and not isinstance(data, np.memmap) else view

@@ -1,0 +1,135 @@
+"""`read_views` and `read_labels`."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fastmvc._input.dataset import Dataset
+from fastmvc._input.ids import unite
+from fastmvc._io import doubts, labels, names, samples
+from fastmvc._io.found import Found, Part
+from fastmvc._io.masks import apply_masks
+from fastmvc._io.orientation import orient
+from fastmvc._io.sources import read_paths
+from fastmvc._optional import require
+
+
+def read_views(
+    *paths: str | os.PathLike[str],
+    samples_in: str | None = None,
+    id_column: str | None = None,
+    label_column: str | None = None,
+    header: bool | None = None,
+    decimal: str | None = None,
+    variables: Sequence[str] | None = None,
+    n_samples: int | None = None,
+    known_ids: Any = None,
+) -> Dataset:
+    """Read views, with their labels and sample IDs, from files and folders.
+
+    Each option is inferred when left out, and an error names it where the files are ambiguous.
+    Errors are one line, which names the file and the cause. Nothing is ever unpickled.
+
+    Parameters
+    ----------
+    *paths : path-like
+        Files, or folders of them.
+    samples_in : {"rows", "columns"}, optional
+        How the samples lie, in every file whose format leaves that open.
+    id_column : str, optional
+        The column of sample IDs in tables: its name, "first", "last" or "none".
+    label_column : str, optional
+        The column or variable of true labels: its name, "first", "last" or "none".
+    header : bool, optional
+        Whether text tables start with a header.
+    decimal : {".", ","}, optional
+        The decimal mark of text tables.
+    variables : list of str, optional
+        The variables, modalities, sheets or columns to read, in the files that have them.
+    n_samples, known_ids : optional
+        The number and the IDs of the samples expected. They break a tie between rows and columns.
+    """
+    if not paths:
+        raise ValueError("read_views needs at least one file or folder")
+    if samples_in not in (None, "rows", "columns") or decimal not in (None, ".", ","):
+        raise ValueError("samples_in must be 'rows' or 'columns', and decimal '.' or ','")
+    chosen = [variables] if isinstance(variables, str) else list(variables or ())
+    found = Found(samples_in, id_column, label_column, header, decimal, chosen)
+    known_ids = _read(paths, found, known_ids, n_samples)
+    if not found.matrices:
+        problem = "found no numeric matrix of samples and features."
+        raise ValueError(" ".join([f"{', '.join(map(str, paths))}: {problem}", *found.notes]))
+    orient(found, n_samples, known_ids)
+    labels.take_rows(found)
+    found.check_used()
+    doubts.check_numbers(found)
+    apply_masks(found)
+    return _assemble(found)
+
+
+def read_labels(path: Path, ids: Any, n_samples: int, found: Found) -> np.ndarray:
+    """One label, or None, for each sample: by ID where both sides have IDs, else by position."""
+    found.labels_only = True
+    ids = _read([path], found, ids, n_samples)
+    found.check_used()
+    # Where every sample has a class of its own, the labels look like a list of IDs.
+    found.labels = found.labels or [Part(p.name, p, data) for p, data in found.id_lists.items()]
+    if (values := labels.choose(found, ids, n_samples, moved=False)) is None:
+        raise ValueError(" ".join([f"{path}: found no column titled 'label'.", *found.notes]))
+    return values
+
+
+def _read(paths: Sequence[Any], found: Found, ids: Any, n_samples: int | None) -> np.ndarray | None:
+    read_paths([Path(path) for path in paths], found)
+    ids = None if ids is None else np.asarray(ids).astype(str)
+    samples.settle_blank_rows(found, n_samples)
+    labels.take_matrices(found)
+    return ids
+
+
+def _assemble(found: Found) -> Dataset:
+    matrices = dict(zip(_unique_names(found.matrices), found.matrices, strict=True))
+    ids: dict[str, Any] = {name: samples.ids_of(m, found) for name, m in matrices.items()}
+    samples.check_pairing(ids, found)
+    first = found.matrices[0]
+    union: Any = first.row_names
+    places: dict[str, Any] = dict.fromkeys(ids)
+    # Matching IDs costs a third of the parsing, and files most often have the same ones in order.
+    if not (first.distinct and all(np.array_equal(union, own) for own in ids.values())):
+        union, places = unite(ids, {name: m.n_samples for name, m in matrices.items()})
+    n_samples = first.n_samples if union is None else len(union)
+    dataset = Dataset({}, sample_ids=union, files=found.files)
+    for name, matrix in matrices.items():
+        features = matrix.row_names if matrix.samples_in == "columns" else matrix.column_names
+        if features is not None:
+            dataset.feature_names[name] = features
+        view = samples.arrange(matrix, places[name], n_samples)
+        if matrix.is_table:
+            index = None if ids[name] is None else union
+            view = require("pandas", "files").DataFrame(view, index, features, copy=False)
+        dataset.views[name] = view
+        if union is not None and matrix.n_samples < n_samples:
+            absent = np.delete(union, places[name]).tolist()
+            found.note(matrix.path, f"{name} lacks {len(absent)} sample(s), such as {absent[0]!r}")
+    moved = any(rows is not None for rows in places.values()) or first.regrouped
+    dataset.labels = labels.choose(found, union, n_samples, moved)
+    dataset.notes = list(dict.fromkeys(found.notes))
+    return dataset
+
+
+def _unique_names(matrices: list[Part]) -> list[str]:
+    """The views' own names, with as much of the path as it takes to tell them apart."""
+    chosen = [matrix.name for matrix in matrices]
+    for depth in range(3):
+        counts = Counter(chosen)
+        for place, matrix in enumerate(matrices):
+            if counts[chosen[place]] > 1:
+                path = matrix.path.absolute()
+                inside = "" if matrix.name == names.split_suffix(path)[0] else f":{matrix.name}"
+                start = (path.name, f"{path.parent.name}/{path.name}", f"{place + 1}:{path.name}")
+                chosen[place] = start[depth] + inside
+    return chosen

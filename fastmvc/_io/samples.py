@@ -1,0 +1,80 @@
+"""Which rows of a matrix are samples, what they are called, and whether they can be paired."""
+
+from typing import Any
+
+import numpy as np
+
+from fastmvc._input.ids import are_row_numbers
+from fastmvc._input.rearranged import rearrange
+from fastmvc._io import names
+from fastmvc._io.found import Found, Part, listing
+
+
+def settle_blank_rows(found: Found, n_samples: int | None) -> None:
+    """Drop the rows of bare separators, unless they keep a file without IDs in step with the rest.
+
+    A spreadsheet writes an empty row that way, but so does pandas for a sample that is all NaN.
+    """
+    blanks = {p: p.blank for p in found.matrices + found.labels if np.any(p.blank)}
+    sizes = {p.n_samples for p in found.matrices + found.labels if p not in blanks} | {n_samples}
+    in_step = _rows_in_step([blanks[p] for p in blanks if p.ids is None], sizes - {None})
+    for part, blank in blanks.items():
+        kept = np.flatnonzero(~blank) if part.ids is not None or in_step is None else in_step
+        part.data, part.other_ids = part.data[kept], [ids[kept] for ids in part.other_ids]
+        part.row_names = None if part.row_names is None else part.row_names[kept]
+        found.note(part.path, f"took {blank[kept].sum()} of the empty rows as absent samples")
+
+
+def _rows_in_step(blanks: list[np.ndarray], sizes: set[Any]) -> np.ndarray | None:
+    length = max([0, *sizes, *(np.flatnonzero(~blank)[-1] + 1 for blank in blanks)])
+    if not blanks or not sizes <= {length} or min(map(len, blanks)) < length:
+        return None
+    return np.flatnonzero(bool(sizes) | ~np.all([blank[:length] for blank in blanks], axis=0))
+
+
+def arrange(matrix: Part, places: np.ndarray | None, n_samples: int) -> Any:
+    """The view that has the samples of `matrix` in the rows `places`."""
+    sources = None
+    if places is not None or matrix.absent is not None:
+        sources, own = np.full(n_samples, -1), np.arange(matrix.n_samples)
+        own = own if matrix.absent is None else own[~matrix.absent]
+        sources[own if places is None else places[own]] = own
+    view = rearrange(matrix.data, matrix.samples_in == "columns", sources)
+    if matrix.marker and sources is not None:
+        view = rearrange(view, True, sources)
+    return matrix.marker(view) if matrix.marker else view
+
+
+def ids_of(matrix: Part, found: Found) -> np.ndarray | None:
+    if (ids := matrix.ids) is None:
+        return _listed_ids(matrix, found)
+    for row in np.flatnonzero(ids == ""):
+        raise ValueError(f"{matrix.path}: sample {row + 1} has an empty ID")
+    if matrix.samples_in == "rows" and matrix.corner:
+        found.note(matrix.path, f"the sample IDs are in column {matrix.corner!r}")
+    # V1, V2 and so on are R's names for nameless columns, and 0, 1 those of pandas.
+    numbered = ids is matrix.column_names and ids[0] in ("V1", "0") and names.are_generated(ids)
+    return None if numbered and matrix.is_table else ids
+
+
+def _listed_ids(matrix: Part, found: Found) -> np.ndarray | None:
+    """From a list such as ids.txt, or images_ids.txt for images.npy."""
+    for path, ids in sorted(found.id_lists.items(), key=lambda item: -len(item[0].name)):
+        rest = names.split_suffix(path)[0].removeprefix(names.split_suffix(matrix.path)[0])
+        is_ids = names.words(rest) and names.is_id(rest) and not names.is_feature(rest)
+        if is_ids and len(ids) == matrix.n_samples:
+            found.note(matrix.path, f"the sample IDs are in {path.name}")
+            return ids
+    return None
+
+
+def check_pairing(ids: dict[str, Any], found: Found) -> None:
+    nameless = [name for name, own in ids.items() if own is None]
+    if nameless and len({matrix.path for matrix in found.matrices}) > 1:
+        for path in (matrix.path for matrix in found.matrices if matrix.regrouped):
+            raise ValueError(f"{path}: its partitions regroup the rows, so every view needs IDs")
+        found.notes.append(f"Rows are paired by position: no IDs in {listing(nameless)}.")
+    bases = {own[0]: name for name, own in ids.items() if own is not None and are_row_numbers(own)}
+    if len(bases) > 1 and len(ids[bases["0"]]) == len(ids[bases["1"]]):
+        problem = f"the rows of {bases['0']} are numbered from 0, and those of {bases['1']} from 1"
+        raise ValueError(f"{problem}: give them the same sample IDs, or none")

@@ -1,0 +1,102 @@
+"""CSV, TSV and other text tables. Polars parses them all."""
+
+import re
+from collections import Counter
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from bs4 import UnicodeDammit
+
+from fastmvc._io import names
+from fastmvc._io.cells import MISSING, is_numeral
+from fastmvc._io.found import Found, Part
+from fastmvc._io.grid import TOP_ROWS, TOTAL, Grid
+from fastmvc._io.table import Table
+
+_ENCODINGS = ["utf-8", "windows-1252", "utf-16le", "utf-16be"]
+_QUOTED = re.compile(r'"[^"]*"')
+
+
+def read(path: Path, found: Found) -> None:
+    table, view = None, Part(names.split_suffix(path)[0], path, None)
+    with names.COMPRESSORS.get(path.suffix.lower(), open)(path, "rb") as stream:
+        head = b"".join(islice(stream, TOP_ROWS))
+        # Whatever is wrong here is met again, and explained, when all cells are read as text.
+        with suppress(ValueError, pl.exceptions.PolarsError):
+            if stream.peek(1) and path.suffix.lower() not in (".bz2", ".xz"):
+                table = _regular_table(_split(head, path, found), view, found)
+        (table or _split(head + stream.read(), path, found).as_table(view, found)).record()
+
+
+def _split(content: bytes, path: Path, found: Found) -> Grid:
+    # A byte-order mark decides, or else the first encoding in which all of the text is valid.
+    decoded = UnicodeDammit(content, user_encodings=_ENCODINGS[:2])
+    text, encoding = decoded.unicode_markup or "", decoded.original_encoding
+    if encoding not in _ENCODINGS or decoded.contains_replacement_characters or "\0" in text:
+        raise ValueError("unknown format or encoding; use UTF-8 CSV. Pickles are never loaded")
+    if encoding == "windows-1252":
+        found.note(path, "read as Windows-1252; if its names look wrong, save it as UTF-8")
+    text = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n")
+    if (sign := _separator(text, path)) == " ":
+        text = re.sub(r"(?m)^ +| +$| +(?= )|(?<=^#) .*", "", text)
+    elif ' "' in text:
+        text = re.sub(rf'("[^"]*")|(?<=[{sign}]) +(?=")', r"\1", text)
+    quote = '"' if text[:1] == '"' or f'{sign}"' in text or '\n"' in text else None
+    lines = (_QUOTED.sub("", text) if quote else text).split("\n")
+    lengths = np.array([line.count(sign) + 1 for line in lines])
+    # Under a header as wide as the widest row, Polars keeps every row and pads the short ones.
+    content = f"{sign.join(map(str, range(lengths.max())))}\n{text}\n".encode()
+    frame = pl.read_csv(content, separator=sign, quote_char=quote, infer_schema=False)
+    if len(frame) != len(lengths):
+        raise ValueError("a quotation mark is not closed, or stands inside a cell")
+    cells = pl.concat(frame.get_columns(), rechunk=True)
+    return Grid(cells.fill_null("").str.strip_chars(), lengths, sign)
+
+
+def _separator(text: str, path: Path) -> str:
+    """The sign that the most lines have, and equally often. A space must stand beside a number."""
+    lines = [line for line in text.split("\n", 500)[:500] if line.strip()[:1] not in "!#"]
+    lines = _QUOTED.sub("q", "\n".join(lines[:TOP_ROWS])).split("\n")
+    counts = {sign: Counter(line.count(sign) for line in lines if sign in line) for sign in "\t;,|"}
+    sign = max(counts, key=lambda sign: counts[sign].total() + max([0, *counts[sign].values()]))
+    # One column with decimal commas, which a spreadsheet does not quote.
+    if sign == "," and re.fullmatch(r"[^,]+(\n-?\d+(,\d+)?){2,}", "\n".join(lines)):
+        return ";"
+    if counts[sign].total() > (len(lines) - 1) / 3:
+        return sign
+    cells = [cell for line in lines[len(lines) // 2 :] if " " in line for cell in line.split()[:30]]
+    is_promised = names.split_suffix(path)[1] in (".csv", ".tsv")
+    return " " if sum(map(bool, map(is_numeral, cells))) > len(cells) / 2 * is_promised else "\t"
+
+
+def _regular_table(top: Grid, view: Part, found: Found) -> Table | None:
+    """The table, parsed straight to numbers, if all of its rows are like those at the `top`."""
+    table = top.as_table(view, found)
+    sign, is_comma = top.separator, top.decimal == ","
+    schema = {str(place): column.values.dtype for place, column in enumerate(table.columns)}
+    is_plain = top.start + len(table.columns[0].values) == TOP_ROWS and len(schema) > 1
+    if not is_plain or any(column.fault for column in table.columns):
+        return None
+    read = partial(pl.read_csv, view.path, has_header=False, skip_lines=top.start, glob=False)
+    # Naming a word for missing numbers slows the parser.
+    words = top.cells.filter(top.cells.is_in(MISSING[1:]))[-1:]
+    nulls = {name: word for word in words for name in schema if schema[name].is_float()}
+    frame = read(schema=schema, separator=sign, decimal_comma=is_comma, null_values=nulls or None)
+    is_open = frame[:, -1].is_null()
+    # Polars pads a short row without a word, and reads 1.234 among decimal commas as a fraction.
+    if is_comma or is_open.any():
+        lines = read(schema={"0": pl.String}, separator="\x1f", quote_char=None)["0"].fill_null("")
+        is_short = lines.filter(is_open).str.count_matches(sign, literal=True) < len(schema) - 1
+        is_empty = lines.filter(is_open).str.contains(f"^[^{sign}]*[{sign}]*$")
+        if (is_short | is_empty).any() or (is_comma and lines.str.contains(r"\d\.\d").any()):
+            return None
+    for column, values in zip(table.columns, frame.get_columns(), strict=True):
+        if column.is_text and not values.head(len(column.values)).equals(column.values):
+            return None
+        column.values = values
+    view.blank = np.zeros(len(frame), bool)
+    return None if re.match(TOTAL, str(frame[-1, 0])) else table

@@ -1,0 +1,236 @@
+"""The tables, archives and HDF5 layouts of genomics."""
+
+import gc
+import gzip
+
+import anndata
+import h5py
+import mudata
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.io
+import scipy.sparse
+from numpy.testing import assert_array_equal
+
+from fastmvc import FastMVC, read_views
+from tests.files import assert_views, counts, lines, only, read_labels
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+X = counts(6, 50)
+MICE = ["wt_a", "wt_b", "wt_c", "ko_a", "ko_b", "ko_c"]
+RUNS = [f"ERR10{n}" for n in range(6)]
+GENES = [f"g{n}" for n in range(50)]
+ENSEMBL = [f"ENSMUSG{n:011}.2" for n in range(50)]
+ROWS = [[gene, *row] for gene, row in zip(GENES, X.T, strict=True)]
+
+
+def described(*cells):
+    return [[gene, *cells, *values] for gene, *values in ROWS]
+
+
+GENE_TABLES = {
+    "a.fea": (lines(["", *RUNS], *ROWS, separator=","), RUNS),
+    "no suffix": (lines(RUNS, *ROWS, separator=" "), RUNS),
+    "text.xls": (lines(["Gene", *MICE], *ROWS), MICE),
+    "accessions.tsv": (lines(["x", *MICE], *zip(ENSEMBL, *X, strict=True)), MICE),
+    "symbols.tsv": (lines(MICE, *zip(["Actb", "Gapdh", *GENES[2:]], *X, strict=True)), MICE),
+    "two names.tsv": (
+        lines(["Hugo_Symbol", "Entrez_Gene_Id", "Note", *MICE], *described(7, "x")),
+        MICE,
+    ),
+    "class.tsv": (lines(["metabolite", "class", "m/z", *MICE], *described("lipid", 1.5)), MICE),
+    "unknown column.tsv": (lines(["x", "score", *RUNS], *described(0.5)), RUNS),
+    "featureCounts.txt": (
+        '# Program:featureCounts v2; Command:"featureCounts" "-a"\n'
+        + lines(
+            ["Geneid", "Chr", "Start", "Strand", "Length", *MICE], *described(1, "5;9", "+", 90)
+        ),
+        MICE,
+    ),
+    "two headers.txt": (
+        lines(["Hybridization REF", *RUNS], ["Composite Element REF", *["Beta"] * 6], *ROWS),
+        RUNS,
+    ),
+    "otus.biom": ("# Constructed from biom file\n" + lines(["#OTU ID", *MICE], *ROWS), MICE),
+    "a.gct": (lines(["#1.2"], [50, 6], ["NAME", "Description", *MICE], *described(0)), MICE),
+    "b.gct": (
+        lines(["#1.3"], [50, 6, 2, 1], ["id", "p", "q", *MICE], ["dose", "na", "na", *range(6)])
+        + lines(*described(3, "x")),
+        MICE,
+    ),
+    "series_matrix.txt": (
+        lines(*[["!Series_summary", '"One, two; three."']] * 70, [], ["!Sample_title", *MICE])
+        + lines(["!series_matrix_table_begin"], [f'"{name}"' for name in ["ID_REF", *MICE]], *ROWS)
+        + "!series_matrix_table_end\n",
+        MICE,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", GENE_TABLES)
+def test_a_table_with_a_row_for_each_gene(write, name):
+    content, ids = GENE_TABLES[name]
+    dataset = read_views(write(name, content))
+    assert dataset.sample_ids.tolist() == ids
+    assert dataset.labels is None
+    assert_views(dataset, X)
+
+
+def test_a_table_whose_names_tell_nothing_names_the_option(write):
+    path = write("a.tsv", lines(["x", *MICE], *ROWS))
+    assert "--samples-in columns" in str(read_views(path).notes)
+    sheet = write("design.csv", lines(["id", "group"], *zip(MICE, "aaabbb", strict=True)))
+    assert_views(read_views(path, sheet), X)
+    with pytest.raises(ValueError, match="--samples-in columns"):
+        read_labels(sheet, GENES, 50)
+
+
+def test_ids_that_r_renamed_are_matched(write):
+    ids = ["1-a", "2-a", "b 3", "c", "d", "e"]
+    renamed = ["X1.a", "X2.a", "b.3", "c", "d", "e"]
+    second = lines(["gene", *renamed[::-1]], *([gene, *row[::-1]] for gene, *row in ROWS))
+    dataset = read_views(write("a.tsv", lines(["gene", *ids], *ROWS)), write("b.tsv", second))
+    assert dataset.sample_ids.tolist() == ids
+    assert_views(dataset, X, X)
+
+
+@pytest.mark.parametrize("suffix", ["", "-01"])
+def test_a_clinical_table_of_cbioportal(write, suffix):
+    top = ["#Patient", "Sample", "Age", "Kind"], ["#STRING", "STRING", "NUMBER", "STRING"]
+    top += ["#1", 1, 1, 1], ["PATIENT_ID", "SAMPLE_ID", "AGE", "ONCOTREE_CODE"]
+    rows = [[name, f"{name}-01", 40 + n, name[:2]] for n, name in enumerate(MICE)]
+    path = write("data_clinical.txt", lines(*top, *rows))
+    ids = [name + suffix for name in MICE[::-1]]
+    assert read_labels(path, ids, 6).tolist() == ["ko"] * 3 + ["wt"] * 3
+
+
+def test_text_in_the_last_column_without_a_header_is_labels(write):
+    dataset = read_views(write("pages.content", lines(*zip(MICE, *X.T, "aaabbb", strict=True))))
+    assert_views(dataset, X)
+    assert (dataset.sample_ids.tolist(), dataset.labels.tolist()) == (MICE, [*"aaabbb"])
+
+
+def write_10x(folder, values, symbols=GENES):
+    folder.mkdir(parents=True)
+    with gzip.open(folder / "matrix.mtx.gz", "wb") as stream:
+        scipy.io.mmwrite(stream, scipy.sparse.coo_array(values.T))
+    (folder / "barcodes.tsv").write_text(lines(*([f"c{n}"] for n in range(len(values)))))
+    (folder / "features.tsv").write_text(lines(*([f"E{n}", s] for n, s in enumerate(symbols))))
+    return folder
+
+
+def write_compressed(group, values):
+    for key in "data", "indices", "indptr":
+        group[key] = getattr(scipy.sparse.csr_array(values), key)
+
+
+@pytest.mark.parametrize("name", ["{}_feature_bc_matrix", "{}_gene_bc_matrices/mm10", "{}"])
+def test_only_the_filtered_counts_are_read(tmp_path, name):
+    raw = write_10x(tmp_path / name.format("raw"), np.vstack([X, X // 40]))
+    filtered = write_10x(tmp_path / name.format("filtered"), X)
+    assert_views(read_views(tmp_path), X)
+    assert_views(read_views(raw, filtered), X)
+    assert only(read_views(raw)).shape == (12, 50)
+
+
+def test_the_other_files_of_cell_ranger_are_left_out(tmp_path):
+    write_10x(tmp_path / "filtered_feature_bc_matrix", X)
+    (tmp_path / "metrics_summary.csv").write_text("Cells,Reads\n6,900\n")
+    with h5py.File(tmp_path / "filtered_feature_bc_matrix.h5", "w") as file:
+        write_compressed(file.create_group("matrix"), X)
+        file["matrix/barcodes"], file["matrix/features/name"] = MICE, GENES
+    assert_views(read_views(tmp_path), X)
+
+
+def test_genes_of_one_symbol_go_by_accession(tmp_path):
+    symbols, values = ["g1", *GENES[1:]], counts(40, 51)
+    fitted = read_views(write_10x(tmp_path / "old" / "run", values[:, :50], symbols))
+    assert fitted.feature_names["run"][:3].tolist() == ["E0", "E1", "g2"]
+    model = FastMVC(2, random_state=0).fit(fitted)
+    longer = read_views(write_10x(tmp_path / "new" / "run", values, [*symbols, "extra"]))
+    assert_array_equal(model.predict(longer), model.predict(fitted))
+
+
+@pytest.mark.parametrize("values", [X, np.eye(6, 50, dtype=int)])
+@pytest.mark.parametrize(
+    ("name", "matrix", "ids", "features"),
+    [
+        ("a.h5", "mm10", "mm10/barcodes", ["mm10/genes", "mm10/gene_names"]),
+        ("a.biom", "sample/matrix", "sample/ids", ["observation/ids"]),
+    ],
+)
+def test_older_10x_and_biom(tmp_path, values, name, matrix, ids, features):
+    with h5py.File(tmp_path / name, "w") as file:
+        write_compressed(file.create_group(matrix), values)
+        file.update({ids: np.array(MICE, "S"), **dict.fromkeys(features, np.array(GENES, "S"))})
+    dataset = read_views(tmp_path / name)
+    assert_views(dataset, values)
+    assert (dataset.sample_ids.tolist(), dataset.feature_names["a"].tolist()) == (MICE, GENES)
+
+
+def test_loom(tmp_path):
+    with h5py.File(tmp_path / "a.loom", "w") as file:
+        file.update({"matrix": X.T, "layers/spliced": 2 * X.T, "row_attrs/Gene": GENES})
+        file.update({"col_attrs/CellID": MICE, "col_attrs/cell_type": [*"aaabbb"]})
+    dataset = read_views(tmp_path / "a.loom")
+    assert_views(dataset, X)
+    assert (dataset.sample_ids.tolist(), dataset.labels.tolist()) == (MICE, [*"aaabbb"])
+    assert_views(read_views(tmp_path / "a.loom", variables=["spliced"]), 2 * X)
+
+
+def test_a_mofa_model_gives_its_input(tmp_path):
+    with h5py.File(tmp_path / "model.hdf5", "w") as file:
+        for group, rows in {"g1": slice(2), "g2": slice(2, 6)}.items():
+            file.update({f"samples/{group}": MICE[rows], f"expectations/Z/{group}": X[rows].T})
+            file.update({f"data/adt/{group}": X[rows, :3], f"data/rna/{group}": X[rows]})
+        file.update({"features/adt": GENES[:3], "features/rna": GENES})
+    dataset = read_views(tmp_path / "model.hdf5")
+    assert_views(dataset, X[:, :3], X)
+    assert dataset.sample_ids.tolist() == MICE
+
+
+def test_each_matrix_of_anndata_and_mudata_has_a_name_of_its_own(tmp_path):
+    rna = anndata.AnnData(X[:, :9], layers={"counts": 2 * X[:, :9]}, obsm={"counts": X[:, :2]})
+    rna.raw = anndata.AnnData(X)
+    both = mudata.MuData({"rna": rna})
+    both.obsm["X_mofa"] = X[:, :4]
+    rna.write_h5ad(tmp_path / "a.h5ad")
+    both.write(tmp_path / "a.h5mu")
+    chosen = ["layers/counts", "obsm/counts", "raw"]
+    assert_views(read_views(tmp_path / "a.h5ad", variables=chosen), 2 * X[:, :9], X[:, :2], X)
+    assert_views(read_views(tmp_path / "a.h5mu", variables=["X_mofa", "rna/raw"]), X[:, :4], X)
+    with pytest.raises(ValueError, match="names nothing"):
+        read_views(tmp_path / "a.h5ad", variables=["counts"])
+
+
+def test_a_layer_that_nobody_asked_for_is_not_loaded(tmp_path):
+    obs = pd.DataFrame({"cell_type": pd.Categorical(["NA", "B", None] * 2)}, MICE)
+    anndata.AnnData(X, obs, layers={"other": X}).write_h5ad(tmp_path / "a.h5ad")
+    with h5py.File(tmp_path / "a.h5ad", "r+") as file:
+        file["layers/other"].attrs["encoding-type"] = "unreadable"
+    dataset = read_views(tmp_path / "a.h5ad")
+    assert_views(dataset, X)
+    assert dataset.labels.tolist() == ["NA", "B", None] * 2
+
+
+def test_a_mudata_file_is_closed_and_matched_by_its_default_names(tmp_path):
+    both = mudata.MuData({"a": anndata.AnnData(X), "b": anndata.AnnData(X)[2:].copy()})
+    both.write(tmp_path / "a.h5mu")
+    gc.disable()
+    try:
+        dataset = read_views(tmp_path / "a.h5mu")
+        both.write(tmp_path / "a.h5mu")
+    finally:
+        gc.enable()
+    assert_views(dataset, X, np.where(np.arange(6)[:, None] < 2, np.nan, X))
+
+
+def test_modalities_that_are_batches_are_not_views(tmp_path):
+    batches = mudata.MuData({"one": anndata.AnnData(X), "two": anndata.AnnData(2 * X)}, axis=1)
+    batches.write(tmp_path / "a.h5mu")
+    for attempt in lambda: read_views(tmp_path / "a.h5mu"), lambda: FastMVC(2).fit(batches):
+        with pytest.raises(ValueError, match=r"axis=1.*anndata\.concat"):
+            attempt()
+    assert_views(read_views(tmp_path / "a.h5mu", variables=["two"]), 2 * X)
