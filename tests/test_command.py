@@ -93,6 +93,42 @@ def test_cluster_gives_the_librarys_labels(run, flag, method):
     assert "90 x 9" in err and "Cluster sizes: 30 30 30" in err
 
 
+@pytest.mark.parametrize(("name", "separator"), [("what.csv", ","), ("what.tsv.gz", "\t")])
+def test_describe_writes_the_librarys_table(run, name, separator):
+    run(f"cluster a.csv c.csv -k 3 --describe {name} --save model")
+    expected = fastmvc.describe(fastmvc.load("model"), fastmvc.read_views("a.csv", "c.csv"))
+    written = pd.read_csv(name, sep=separator, keep_default_na=False)
+    assert written.columns.tolist() == expected.columns.tolist()
+    for column in ("cluster", "size", "view"):
+        assert written[column].tolist() == expected[column].tolist()
+    for column in ("features", "low_features", "typical_samples"):
+        assert written[column].tolist() == [", ".join(items) for items in expected[column]]
+    assert written.separation.tolist() == pytest.approx(expected.separation.tolist(), abs=1e-3)
+
+
+def test_describe_writes_no_formula(run):
+    table("=a", 6, 0, np.char.add("@", IDS)).to_csv("+a.csv")
+    run("cluster +a.csv -k 3 --describe what.csv")
+    cells = [cell for row in rows(Path("what.csv").read_text()) for cell in row]
+    assert {cell[:2] for cell in cells if set(cell) & set("=@+")} == {"'=", "'@", "'+"}
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [("a.csv", "overwrite the input"), ("x.csv -o x.csv", "same file"), ("x.xlsx", "text table")],
+)
+def test_the_path_of_describe_is_checked_first(refused, no_fit, flags, cause):
+    assert cause in refused(f"cluster a.csv -k 3 --describe {flags}")
+
+
+def test_predict_says_once_how_many_columns_are_lacking(run):
+    fitted = run("cluster a.csv c.csv -k 3 --save model").out
+    table("c", 9, 2).iloc[:, 2:].to_csv("query.csv")
+    out, err = run("predict model query.csv --confidence")
+    assert labels(out) == labels(fitted)
+    assert err.count("view 'c' lacks 2 of the 9 fitted columns") == 1
+
+
 def test_k_is_chosen(run):
     assert "3 clusters, chosen from the data" in run("cluster a.npy c.npy -k auto").err
 

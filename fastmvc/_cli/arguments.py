@@ -34,7 +34,7 @@ def build_parser() -> ArgumentParser:
         ("demo", demo, _jobs_flag),
     ):
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
-        command.set_defaults(run=module.run, model=None, save=None, plot=None)
+        command.set_defaults(run=module.run, model=None, save=None, plot=None, describe=None)
         add_flags(command)
     return parser
 
@@ -74,6 +74,12 @@ def _cluster_flags(parser: ArgumentParser) -> None:
         help="one number for each view, or VIEW=W (default: found from the data)",
     )
     add("--save", type=Path, metavar="MODEL", help="keep the model, for add-view and predict")
+    add(
+        "--describe",
+        type=Path,
+        metavar="FILE",
+        help="a .csv or .tsv for each cluster's size, typical samples and telling features",
+    )
     _plot_flag(parser)
     _shared_flags(parser)
 

@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections.abc import Callable
 from typing import Any
 
-from fastmvc import CCMVCFSF, CICAG, FastMVC
+from fastmvc import CCMVCFSF, CICAG, FastMVC, describe
 from fastmvc._cli.destinations import check_destinations
 from fastmvc._cli.inputs import read_dataset, read_truth, running_options
 from fastmvc._cli.outputs import writing_fit
@@ -25,7 +25,8 @@ def run(args: Namespace) -> None:
     with placed(views, args.scheduler, summary) as ready:
         model.fit(ready)
         summary.lap("clustering")
-        with writing_fit(args, model, args.save, summary):
+        description = describe(model, ready) if args.describe else None
+        with writing_fit(args, model, args.save, summary, description):
             summary.views(views, model)
             summary.clusters(model.labels_, model, truth)
 

@@ -21,10 +21,14 @@ def check_destinations(args: Namespace) -> None:
         if _same(path, other):
             raise ValueError(f"{flag} and {other_flag} name the same file, {path}")
     check_not_inputs(args, [*args.files, *filter(None, (args.truth, args.model))])
-    if args.output and not is_stream(args.output) and not _is_table(args.output):
-        raise ValueError(
-            f"-o {args.output}: the labels are a text table; end the name in .csv, .tsv or .txt"
-        )
+    tables = ("-o", args.output, "labels are"), ("--describe", args.describe, "description is")
+    for flag, path, what in tables:
+        if path and not is_stream(path) and not _is_table(path):
+            raise ValueError(
+                f"{flag} {path}: the {what} a text table; end the name in .csv, .tsv or .txt"
+            )
+    if args.describe:
+        require("pandas", "files")
     if args.plot:
         canvas = require("matplotlib.backend_bases", "plot").FigureCanvasBase
         if plot_format(args.plot) not in canvas.get_supported_filetypes():
@@ -63,7 +67,12 @@ def check_not_inputs(args: Namespace, inputs: Iterable[Path]) -> None:
 
 
 def _destinations(args: Namespace) -> dict[str, Path]:
-    given = {"-o": args.output, "--save": args.save, "--plot": args.plot}
+    given = {
+        "-o": args.output,
+        "--save": args.save,
+        "--plot": args.plot,
+        "--describe": args.describe,
+    }
     return {flag: path for flag, path in given.items() if path is not None}
 
 

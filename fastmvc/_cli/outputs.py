@@ -1,4 +1,4 @@
-"""Writing the labels, the plot and the model."""
+"""Writing the labels, the clusters' description, the plot and the model."""
 
 import csv
 import io
@@ -62,8 +62,22 @@ def _as_cells(ids: np.ndarray) -> list[Any]:
     return cells
 
 
+def _write_description(description: Any, file: BinaryIO, separator: str) -> None:
+    text = description.map(_as_cell).to_csv(
+        sep=separator, index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC
+    )
+    file.write(text.encode())
+
+
+def _as_cell(value: Any) -> Any:
+    """A cell of the description. A list becomes one, with commas between its items."""
+    if isinstance(value, list):
+        return ", ".join(str(_as_cell(item)) for item in value)
+    return round(value, 3) if isinstance(value, float) else _as_cells(np.array([value]))[0]
+
+
 def writing_fit(
-    args: Namespace, model: Any, model_path: Path | None, summary: Summary
+    args: Namespace, model: Any, model_path: Path | None, summary: Summary, description: Any = None
 ) -> AbstractContextManager[None]:
     table = Table(model.sample_ids_, model.labels_, model.confidence_ if args.confidence else None)
     files = {model_path: model.save} if model_path else {}
@@ -71,6 +85,9 @@ def writing_fit(
         figure = sheet(model, require("matplotlib.figure", "plot").Figure())
         draw = partial(figure.savefig, format=plot_format(args.plot), dpi=120)
         files[args.plot] = partial(_write, draw)
+    if description is not None:
+        write = partial(_write_table, partial(_write_description, description), args.describe)
+        files[args.describe] = partial(_write, write)
     return writing(args, table, summary, files)
 
 
@@ -89,7 +106,7 @@ def writing(
         try:
             if args.output:
                 draft = drafts.enter_context(drafted(args.output))
-                _write(partial(_write_table, table, args.output), draft)
+                _write(partial(_write_table, table.write, args.output), draft)
             else:
                 table.write(sys.stdout.buffer)
                 sys.stdout.flush()
@@ -109,9 +126,9 @@ def _write(write: Callable[[BinaryIO], object], path: Path) -> None:
         write(file)
 
 
-def _write_table(table: Table, name: Path, file: BinaryIO) -> None:
+def _write_table(write: Callable[[BinaryIO, str], None], name: Path, file: BinaryIO) -> None:
     """Separate and compress the table as its `name` says."""
     separator = "\t" if split_suffix(name)[1] in (".tsv", ".tab") else ","
     compressor = COMPRESSORS.get(name.suffix.lower())
     with compressor(file, "wb") if compressor else nullcontext(file) as stream:
-        table.write(stream, separator)
+        write(stream, separator)

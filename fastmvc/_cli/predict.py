@@ -1,5 +1,6 @@
 """Label new samples with a saved model, from any of its views."""
 
+import warnings
 from argparse import Namespace
 
 import numpy as np
@@ -25,7 +26,8 @@ def run(args: Namespace) -> None:
         views[fitted] = given[name]
     with placed(views, args.scheduler, summary) as ready:
         labels = np.asarray(model.predict(ready))
-        confidence = np.asarray(model.confidence(ready)) if args.confidence else None
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # Given just now.
+            confidence = np.asarray(model.confidence(ready)) if args.confidence else None
     summary.lap("labelling")
     truth = read_truth(args, dataset, dataset.sample_ids, len(labels), summary)
     with writing(args, Table(dataset.sample_ids, labels, confidence), summary, {}):
