@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
-SOURCES = pyproject.toml setup.py fastmvc/_kernels/pairs.pyx
+SOURCES = pyproject.toml setup.py $(wildcard fastmvc/_kernels/*.pyx)
 
 NEWEST_PYTHON ?= 3.14
 

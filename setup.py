@@ -3,4 +3,4 @@
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
-setup(ext_modules=cythonize([Extension("fastmvc._kernels.pairs", ["fastmvc/_kernels/pairs.pyx"])]))
+setup(ext_modules=cythonize([Extension("*", ["fastmvc/_kernels/*.pyx"])]))

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from fastmvc._backend.arrays import Sparse
-from fastmvc._backend.assign import assign
+from fastmvc._backend.arrays import Sparse, multiply
+from fastmvc._backend.assign import center_bias
 from fastmvc._backend.blocks import Block
 from fastmvc._backend.rows import sum_blocks
 from fastmvc._backend.threads import running
@@ -204,8 +204,7 @@ def _separation(
     scores = np.where(counts > 0, 0.0, np.nan)
     if len(found) and projection.width:
         means = (sums[found] / counts[found, None]).astype(np.float32)
-        centers = projection.reduce(means, np.ones(len(found), bool))
-        step = partial(_nearest_counts, projection, centers, found)
+        step = partial(_nearest_counts, projection, means, found)
         hits, taken = sum_blocks(step, view.data, projection.block(view.data), labels)
         scores[found] = 2 * hits / (taken + counts[found])
     return scores
@@ -215,7 +214,8 @@ def _nearest_counts(
     projection: Projection, centers: np.ndarray, found: np.ndarray, block: Block, labels: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each of the `found` clusters, the rows nearest to its center: its own, and all."""
-    points, present = projection(block)
-    nearest, counted = assign(points, centers), present & (labels >= 0)
+    scaled, present = projection.scale(block)
+    nearest = (multiply(scaled, centers.T) + center_bias(centers)).argmax(1)
+    counted = present & (labels >= 0)
     hits = nearest[counted & (found[nearest] == labels)]
     return np.bincount(hits, None, len(found)), np.bincount(nearest[counted], None, len(found))

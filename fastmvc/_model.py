@@ -13,8 +13,8 @@ from fastmvc._backend.rows import derive
 from fastmvc._input.sample_index import SampleIndex
 from fastmvc._preprocessing.projection import Projection
 
-Embed = Callable[..., tuple[np.ndarray, np.ndarray]]
-"""From blocks of rows to their embedding, and to whether any view tells something of each."""
+Step = Callable[..., np.ndarray]
+"""From a block of rows of each of some sources to a result for each row."""
 
 
 @dataclass(frozen=True)
@@ -43,37 +43,33 @@ class Model(Protocol):
     def encode(self, number: int, data: Rows) -> Rows:
         """What view `number` tells of each of its rows: zeros, where the sample is absent."""
 
-    def embedder(self, numbers: Sequence[int]) -> Embed:
-        """The step that takes one block of each of these encoded views."""
+    def embedder(self, numbers: Sequence[int]) -> Step:
+        """From these encoded views to the embedding: zeros, where none tells anything."""
+
+    def labeler(self, numbers: Sequence[int]) -> Step:
+        """From these encoded views to the labels: −1, where none tells anything."""
 
     def embedding(self) -> np.ndarray:
         """The embedding of every sample that the model knows."""
 
 
-def _embedding(embed: Embed, *blocks: Block) -> np.ndarray:
-    points, informed = embed(*blocks)
-    points[~informed] = 0
-    return points
+def confidence_of(points: np.ndarray, labels: np.ndarray, centers: np.ndarray) -> np.ndarray:
+    """The margin, where a row's own center is the nearest; else 0."""
+    return margins(points, centers) * (assign(points, centers) == labels) * points.any(1)
 
 
-def _labels(embed: Embed, centers: np.ndarray, *blocks: Block) -> np.ndarray:
-    points, informed = embed(*blocks)
-    return np.where(informed, assign(points, centers), -1).astype(np.int64)
+def embedding_rows(model: Model, numbers: Sequence[int], *sources: Rows) -> Rows:
+    return derive(model.embedder(numbers), *sources, width=model.clustering.centers.shape[1])
 
 
-def confidence_of(points: np.ndarray, centers: np.ndarray) -> np.ndarray:
-    return margins(points, centers) * points.any(1)
+def label_rows(model: Model, numbers: Sequence[int], *sources: Rows) -> Rows:
+    return derive(model.labeler(numbers), *sources, width=None, dtype=np.int64)
 
 
-def embedding_rows(embed: Embed, centers: np.ndarray, *sources: Rows) -> Rows:
-    return derive(partial(_embedding, embed), *sources, width=centers.shape[1])
+def _confidence(embed: Step, label: Step, centers: np.ndarray, *blocks: Block) -> np.ndarray:
+    return confidence_of(embed(*blocks), label(*blocks), centers)
 
 
-def label_rows(embed: Embed, centers: np.ndarray, *sources: Rows) -> Rows:
-    step = partial(_labels, embed, centers)
-    return derive(step, *sources, width=None, dtype=np.int64)
-
-
-def confidence_rows(embed: Embed, centers: np.ndarray, *sources: Rows) -> Rows:
-    points = embedding_rows(embed, centers, *sources)
-    return derive(partial(confidence_of, centers=centers), points, width=None)
+def confidence_rows(model: Model, numbers: Sequence[int], *sources: Rows) -> Rows:
+    steps = model.embedder(numbers), model.labeler(numbers)
+    return derive(partial(_confidence, *steps, model.clustering.centers), *sources, width=None)

@@ -103,7 +103,7 @@ def test_a_column_of_nan_and_nan_in_a_sparse_view(make):
 
 def test_a_sample_without_information_gets_no_cluster(make):
     known = np.arange(240) % 10 > 0
-    views = [np.where(known[:, None], FIRST, np.nan), TEXT.multiply(known[:, None])]
+    views = [np.where(known[:, None], view, np.nan) for view in (FIRST, TEXT.toarray())]
     model = make().fit(views)
     assert accuracy(TRUTH[known], model.labels_[known]) == 1
     assert_array_equal(model.labels_[~known], -1)

@@ -166,7 +166,7 @@ def test_an_interrupted_add_view_leaves_the_model_as_it_was(make_continual, monk
     first, second = blobs(noise=1.5)[0]
     model = make_continual().fit([first])
     state = pickle.dumps(model)
-    monkeypatch.setattr("fastmvc._solvers.landmarks.LandmarkRegressor.fit", interrupt)
+    monkeypatch.setattr("fastmvc._solvers.landmarks.LandmarkRegressor.of_cells", interrupt)
     with pytest.raises(KeyboardInterrupt):
         model.add_view(second)
     assert pickle.dumps(model) == state

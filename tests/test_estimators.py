@@ -55,7 +55,9 @@ def test_labels_do_not_depend_on_n_jobs(make):
 @pytest.mark.parametrize("source", [int, np.random.default_rng, np.random.RandomState])
 def test_the_seed_decides_the_result(make, source):
     views = [np.random.default_rng(0).random((200, 8))]
-    first, again, other = (make(random_state=source(s)).fit_predict(views) for s in (1, 1, 2))
+    first, again, other = (
+        make(n_clusters=12, random_state=source(s)).fit_predict(views) for s in (1, 1, 2)
+    )
     assert_array_equal(first, again)
     assert (first != other).any()
 

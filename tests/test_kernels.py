@@ -137,21 +137,23 @@ def test_column_moments_skip_nan(rng, n_rows, width):
     assert_allclose(sums, 1 + np.array(expected), 1e-6)
 
 
-@given(generators, sizes, sizes, st.booleans(), st.sampled_from([0, 1.5]))
-def test_scale_dense(rng, n_rows, width, root, lift):
+@given(generators, sizes, sizes, st.booleans(), st.sampled_from([0, 1.5]), st.sampled_from([0, 2]))
+def test_scale_dense(rng, n_rows, width, root, lift, tail):
     block, origin, gain = with_gaps(n_rows, width, rng), 2 * rng.random(width), rng.random(width)
-    shift = rng.random(width * root, np.float32)
+    shift, limit, max_norm = rng.random(width * root, np.float32), 1.0, 4.0
     out, present = np.empty((n_rows, width + 1), np.float32), np.empty(n_rows, bool)
-    assert not scale_dense(
-        block, origin, gain, shift, np.float32(lift), np.float32(1e15), out, present
-    )
+    bounds = np.float32([limit, tail, lift, max_norm])
+    assert not scale_dense(block, origin, gain, shift, bounds, out, present)
     scaled, known = (block - origin) * gain, ~np.isnan(block).all(1)
-    scaled = np.sqrt(np.maximum(scaled, 0)) - shift if root else scaled
-    expected = np.column_stack([np.nan_to_num(scaled), lift * known])
-    assert_allclose(out, plain.unit_rows(expected) if lift else expected, atol=1e-5)
+    scaled = np.nan_to_num(np.sqrt(np.maximum(scaled, 0)) - shift if root else scaled)
+    size = np.maximum(abs(scaled), limit)
+    scaled = np.clip(scaled, -limit, limit) + np.sign(scaled) * tail * (1 - limit / size)
+    expected = np.column_stack([scaled, lift * known])
+    lengths = np.clip(np.linalg.norm(expected, axis=1, keepdims=True), 1e-30, max_norm)
+    assert_allclose(out, expected / lengths if lift else expected, atol=1e-5)
     assert_array_equal(present, known)
     block[-1, -1] = -np.inf
-    assert scale_dense(block, origin, gain, shift, np.float32(lift), np.float32(1e15), out, present)
+    assert scale_dense(block, origin, gain, shift, bounds, out, present)
 
 
 @given(generators, sizes, sizes, st.booleans(), st.booleans())

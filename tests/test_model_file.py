@@ -83,12 +83,12 @@ EDITS = {
     "another dimension": (lambda array: array[None], set()),
     "a row fewer": (
         lambda array: array[:-1] if len(array) else None,
-        {"result/objective", "result/k_scores", "state/views/N/objective"}
+        {"result/objective", "result/k_scores", "result/levels/table", "state/views/N/objective"}
         | {"constraints/must_link", "constraints/cannot_link", "constraints/known_labels"},
     ),
     "a column fewer": (
-        lambda array: array[:, :-1] if array.ndim == 2 else None,
-        {"state/views/N/loadings", "state/views/N/probe"},
+        lambda array: array[:, :-1] if array.ndim == 2 and array.size else None,
+        {"state/views/N/probe"},
     ),
 }
 
@@ -119,7 +119,7 @@ def test_an_edited_array_is_refused(files, loads, name, edit):
 @pytest.mark.parametrize("name", ["FastMVC-sampled", "CCMVCFSF-sampled-neighbors", "CICAG"])
 def test_a_missing_member_is_refused(files, loads, name):
     document, arrays = files[name]
-    for member in arrays.keys() - {"samples/ids"}:
+    for member in arrays.keys() - {"samples/ids", "views/0/zero_term", "views/1/zero_term"}:
         assert not loads(document, {key: arrays[key] for key in arrays if key != member}), member
 
 
@@ -144,11 +144,14 @@ def test_an_edited_value_is_refused(files, loads, member, value):
 def test_the_upgrade_gives_the_members_of_format_2_and_changes_no_argument(files, name):
     old = read(FOLDER / f"format1-{name}.fastmvc")
     before = copy.deepcopy(old)
-    (document, arrays), (current, current_arrays) = upgrade_format1(*old), files[name]
+    (document, arrays), current = upgrade_format1(*old), files[name][0]
     assert_equal(old, before)
-    assert document | {"values": set(document["values"])} == current | {
-        "values": set(current["values"])
+    assert document | {"values": None} == current | {"values": None}
+    assert document["values"].keys() <= current["values"].keys()
+    written = {
+        general(name): array.dtype for _, some in files.values() for name, array in some.items()
     }
-    assert {member: array.dtype for member, array in arrays.items()} == {
-        member: array.dtype for member, array in current_arrays.items()
-    }
+    assert all(
+        array.dtype.kind == "U" or array.dtype == written[general(name)]
+        for name, array in arrays.items()
+    )

@@ -89,7 +89,7 @@ def test_the_file_is_json_and_plain_arrays(saved):
     kinds = {
         np.load(io.BytesIO(array), allow_pickle=False).dtype.kind for array in contents.values()
     }
-    assert kinds == set("bif")
+    assert kinds == set("if")
 
 
 @pytest.mark.parametrize("share", [0, 0.01, 0.5, 0.999])

@@ -12,7 +12,16 @@ from fastmvc._backend import assign
 from fastmvc._backend.arrays import Sparse, pad, padded, top_k
 from fastmvc._backend.graphs import signed_matrix
 from fastmvc._backend.simplex import project_on_simplex, score_block
-from fastmvc._kernels import ascent, nearest, pairs, scaling, selection, simplex, sparse_product
+from fastmvc._kernels import (
+    ascent,
+    distances,
+    nearest,
+    pairs,
+    scaling,
+    selection,
+    simplex,
+    sparse_product,
+)
 
 _DEGREE = 40
 
@@ -138,7 +147,7 @@ def _scale_dense(n: int) -> KernelCase:
     block, (origin, gain) = _normal(n, 128), _normal(2, 128).astype(np.float64)
     out, settings = (
         np.empty((n, 129), np.float32),
-        (np.empty(0, np.float32), *np.float32([1, 1e15])),
+        (np.empty(0, np.float32), np.float32([1e15, 0, 1, 1e15])),
     )
     fast = _filling(
         out, scaling.scale_dense, block, origin, gain, *settings, out, np.empty(n, bool)
@@ -193,17 +202,14 @@ def _scale_entries(n: int) -> KernelCase:
     )
 
 
-def _weigh_labels(n: int) -> KernelCase:
-    graph, labels, sums = _graph(n), _labels(n), np.empty((2, 20))
-    arguments = graph.offsets, graph.indices, graph.weights, labels, 0, n, *sums
+def _edge_distances(n: int) -> KernelCase:
+    graph, points, out = _graph(n), _normal(n, 32), np.empty(n * _DEGREE, np.float32)
 
-    def formula() -> list[np.ndarray]:
-        own = labels.repeat(_DEGREE)
-        inside = graph.weights * (own == labels[graph.indices])
-        return [np.bincount(own, inside), np.bincount(own, graph.weights)]
+    def formula() -> np.ndarray:
+        return np.square(points.repeat(_DEGREE, 0) - points[graph.indices]).sum(1)
 
-    fast = _filling(sums, pairs.weigh_labels, *arguments, reset=0)
-    return KernelCase(fast, formula, 2 * graph.weights.nbytes, 2 * graph.weights.size)
+    fast = _filling(out, distances.edge_distances, graph.offsets, graph.indices, points, 0, out)
+    return KernelCase(fast, formula, points.nbytes + 2 * out.nbytes, 96 * out.size)
 
 
 KERNELS = {
@@ -211,6 +217,6 @@ KERNELS = {
     for make in (
         *(_sparse_product, _select_highest, _project_columns, _add_gradient, _step_traces),
         *(_best_two, _add_by_label, _column_moments, _scale_dense, _scale_sparse, _unit_rows),
-        *(_merge_pairs, _scale_entries, _weigh_labels),
+        *(_merge_pairs, _scale_entries, _edge_distances),
     )
 }

@@ -1,9 +1,7 @@
 """What each of FastMVC's rules earns: the accuracy with one of them off."""
 
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
+from contextlib import nullcontext
 from functools import partial
-from typing import Any
 from unittest.mock import patch
 
 import numpy as np
@@ -11,43 +9,23 @@ import numpy as np
 from benchmarks.cases.methods import fitted_accuracy
 from benchmarks.data import SPECIAL, load
 from benchmarks.report.parts import BLANK, Header, Parts, Size, decimals
-from fastmvc._fastmvc import algorithm, cuts
+from fastmvc._fastmvc import algorithm, graph, partition, signal
 from fastmvc._fastmvc.view_weights import ViewAgreement
-from fastmvc._preprocessing import scaling
-
-
-def _no_square_root() -> AbstractContextManager:
-    fit = scaling._fit_dense_scaler
-
-    def fit_without(sample: np.ndarray, name: str) -> Any:
-        scaler = fit(sample, name)
-        return fit(sample, "standard") if scaler.name == "counts" else scaler
-
-    return patch.object(scaling, "_fit_dense_scaler", fit_without)
-
-
-def _one_embedding(number: int) -> AbstractContextManager:
-    every = algorithm.candidate_embeddings
-
-    def only_one(*arguments: Any) -> Any:
-        candidates = every(*arguments)
-        return replace(candidates, embeddings=[candidates.embeddings[number]], penalties=(1.0,))
-
-    return patch.object(algorithm, "candidate_embeddings", only_one)
-
+from fastmvc._preprocessing import reduction
 
 VARIANTS = {
     "Every rule": nullcontext,
+    "Depth stays in the components": partial(
+        patch.object, reduction, "depth_direction", return_value=None
+    ),
+    "Noise is not shrunk": partial(patch.object, signal, "_LEAST_SIGNAL", 1.0),
+    "No lift": partial(patch.object, signal, "_MAX_LIFT", 0.0),
     "Equal view weights": partial(
-        patch.object, ViewAgreement, "weights", lambda j: np.ones(len(j.probes))
+        patch.object, ViewAgreement, "weights", lambda views: np.ones(len(views.probes))
     ),
-    "No square root for skewed dense views": _no_square_root,
-    "No exception for principal components": partial(
-        patch.object, scaling, "_are_components", return_value=False
-    ),
-    "Only the first reading": partial(_one_embedding, 0),
-    "Only the last reading": partial(_one_embedding, -1),
-    "No neighbor vote": partial(patch.object, cuts, "neighbor_votes", return_value=None),
+    "No smoothing": partial(patch.object, graph, "_STEPS", 0),
+    "No sharpening": partial(patch.object, algorithm, "sharpen", lambda matrix, _: matrix),
+    "k-means is not corrected": partial(patch.object, partition, "_SAME_START", 100.0),
 }
 
 

@@ -56,6 +56,10 @@ class Sparse:
     def shape(self) -> tuple[int, int]:
         return len(self.offsets) - 1, self.n_columns
 
+    @property
+    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self.offsets, self.indices, self.weights
+
     def to_scipy(self) -> sp.csr_array:
         # SciPy widens the indices to the offsets' type, which would copy them.
         offsets = self.offsets.astype(np.int32) if self.offsets[-1] < 2**31 else self.offsets
@@ -126,13 +130,63 @@ def normalize_rows(points: np.ndarray) -> np.ndarray:
     return out
 
 
-def add_product(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
-    """out += left @ right, for a tall, dense `left`."""
+def lift_rows(points: np.ndarray, lift: float) -> np.ndarray:
+    """The unit rows of [points, lift], in float32. Zero rows stay zero."""
+    out = np.empty((len(points), points.shape[1] + 1), np.float32)
 
     def step(span: slice) -> None:
-        out[span] += left[span] @ right
+        lifted = np.empty_like(out[span])
+        lifted[:, :-1] = points[span]
+        lifted[:, -1] = (squared_norms(points[span]) > 0) * np.float32(lift)
+        unit_rows(lifted, out[span])
 
-    parallel_map(step, row_blocks(len(out), ROW_BLOCK))
+    parallel_map(step, row_blocks(len(points), ROW_BLOCK))
+    return out
+
+
+def center_rows(points: np.ndarray, present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Center the `present` rows in place, and zero the rest. Returns their mean and covariance."""
+    n_present, blocks = max(int(present.sum()), 1), row_blocks(len(points), 2 * ROW_BLOCK)
+    total = parallel_sum(lambda span: present[span].astype(np.float32) @ points[span], blocks)
+    mean = (total / n_present).astype(np.float32)
+
+    def step(span: slice) -> np.ndarray:
+        block = points[span]
+        block -= mean
+        block[~present[span]] = 0
+        return block.T @ block
+
+    return mean, parallel_sum(step, blocks) / n_present
+
+
+def round_mantissa(points: np.ndarray) -> np.ndarray:
+    """float32 `points` to 10 binary digits, or as many as it takes to have 32 in a row."""
+    dropped = 23 - min(max(10, 32 // max(points.shape[1], 1)), 22)
+    bits = points.view(np.int32) + np.int32(1 << dropped - 1)
+    bits &= np.int32(-1 << dropped)
+    return bits.view(np.float32)
+
+
+def distinct_rows(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One of each set of rows that are equal up to rounding, and each row's set."""
+    keys = points @ np.random.default_rng(0).standard_normal(points.shape[1], np.float32)
+    order = np.argsort(keys)
+    close = np.flatnonzero(np.diff(keys[order]) < 1e-5)
+    differences = np.abs(points[order[close]] - points[order[close + 1]]).max(1, initial=0)
+    is_first, sets = np.ones(len(points), bool), np.empty(len(points), np.int64)
+    is_first[close[differences < 1e-5] + 1] = False
+    sets[order] = np.cumsum(is_first) - 1
+    return order[is_first], sets
+
+
+def column_means(matrix: np.ndarray | Sparse) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean in float32, and the mean of its squares."""
+    n_rows, width = matrix.shape
+    if isinstance(matrix, Sparse):
+        sums, squares = (np.bincount(matrix.indices, matrix.weights**p, width) for p in (1, 2))
+    else:
+        sums, squares = np.ones(n_rows, np.float32) @ matrix, squared_norms(matrix.T)
+    return (sums / n_rows).astype(np.float32), squares.astype(np.float64) / n_rows
 
 
 def squared_norms(points: np.ndarray) -> np.ndarray:

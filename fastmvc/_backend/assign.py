@@ -6,6 +6,7 @@ import numpy as np
 
 from fastmvc._backend.blocks import row_blocks, sum_over
 from fastmvc._backend.threads import parallel_map
+from fastmvc._kernels import distances
 from fastmvc._kernels.nearest import add_by_label, best_two
 
 
@@ -26,9 +27,11 @@ def _best_two(products: np.ndarray, bias: np.ndarray) -> tuple[np.ndarray, np.nd
     return labels, best, second
 
 
-def assign(points: np.ndarray, centers: np.ndarray) -> np.ndarray:
-    """The number of each point's nearest center."""
-    bias = center_bias(centers)
+def assign(points: np.ndarray, centers: np.ndarray, prior: np.ndarray | None = None) -> np.ndarray:
+    """The number of each point's nearest center, by half the squared distance less any `prior`."""
+    bias = (
+        center_bias(centers) if prior is None else center_bias(centers) + prior.astype(np.float32)
+    )
     parts = parallel_map(
         lambda span: _best_two(centers @ points[span].T, bias)[0],
         row_blocks(len(points), _block(len(centers))),
@@ -42,6 +45,14 @@ def margins(points: np.ndarray, centers: np.ndarray) -> np.ndarray:
     square = -2 * center_bias(points)
     near, far = np.maximum(square - 2 * best, 0), np.maximum(square - 2 * second, 1e-12)
     return 1 - np.sqrt(np.minimum(near / far, 1))
+
+
+def find_repeats(points: np.ndarray, stored: np.ndarray, tolerance: float) -> np.ndarray:
+    """For each point a row of `stored`, sorted by first column, that it repeats; or −1."""
+    found = np.full(len(points), -1)
+    if len(stored):
+        distances.find_repeats(points, stored, stored[:, 0].copy(), np.float32(tolerance), found)
+    return found
 
 
 def label_means(points: np.ndarray, labels: np.ndarray, n_labels: int) -> np.ndarray:

@@ -2,16 +2,13 @@
 
 import numpy as np
 
-from fastmvc._backend.arrays import Sparse
+from fastmvc._backend.arrays import Sparse, pad, padded
 from fastmvc._backend.blocks import row_blocks
+from fastmvc._backend.rows import ROW_BLOCK
 from fastmvc._backend.threads import parallel_map, parallel_sum
-from fastmvc._kernels.pairs import (
-    count_pairs,
-    merge_pairs,
-    mirror_pairs,
-    scale_entries,
-    weigh_labels,
-)
+from fastmvc._kernels import distances
+from fastmvc._kernels.pairs import count_pairs, merge_pairs, mirror_pairs, scale_entries
+from fastmvc._kernels.scaling import unit_rows
 
 _PARTS = 4
 
@@ -36,12 +33,17 @@ def row_sums(matrix: Sparse) -> np.ndarray:
     return sums
 
 
-def normalize(graph: Sparse, slack: float = 0.0) -> Sparse:
-    """Scale a symmetric graph in place to D^-½ A D^-½, with `slack` added to each degree."""
-    factors = np.maximum(row_sums(graph) + np.float32(slack), np.float32(1e-20)) ** -0.5
-    arrays = graph.offsets, graph.indices, graph.weights, factors
+def scale_edges(graph: Sparse, factors: np.ndarray) -> Sparse:
+    """Multiply each entry (i, j) by factors[i]·factors[j], in place."""
+    arrays = *graph.arrays, factors
     parallel_map(lambda span: scale_entries(*arrays, span.start, span.stop), graph.row_blocks(1))
     return graph
+
+
+def normalize(graph: Sparse, slack: float = 0.0) -> Sparse:
+    """Scale a symmetric graph in place to D^-½ A D^-½, with `slack` added to each degree."""
+    degrees = np.maximum(row_sums(graph) + np.float32(slack), np.float32(1e-20))
+    return scale_edges(graph, degrees**-0.5)
 
 
 def _symmetrize(
@@ -88,17 +90,50 @@ def _symmetrize(
     return Sparse(np.append(0, np.cumsum(lengths)), indices, values, n_samples)
 
 
-def edge_weights_by_label(
-    graph: Sparse, labels: np.ndarray, n_labels: int
+def renumber_lists(lists: list[tuple[np.ndarray, np.ndarray]], rows: np.ndarray) -> np.ndarray:
+    """Some columns of several lists of partners, side by side, for a graph of `rows` alone."""
+    position = np.full(len(lists[0][0]) + 1, -1, np.int32)
+    position[rows] = np.arange(len(rows))
+    partners = np.empty((len(rows), sum(len(columns) for _, columns in lists)), np.int32)
+
+    def step(span: slice) -> None:
+        parts = [part.take(rows[span], 0).take(columns, 1) for part, columns in lists]
+        position.take(np.hstack(parts), out=partners[span], mode="wrap")
+
+    parallel_map(step, row_blocks(len(rows), ROW_BLOCK))
+    return partners
+
+
+def edge_distances(graph: Sparse, points: np.ndarray) -> np.ndarray:
+    """The squared length of each edge, between the `points` of its ends."""
+    out = np.empty_like(graph.weights)
+
+    def step(span: slice) -> None:
+        offsets = graph.offsets[span.start : span.stop + 1]
+        distances.edge_distances(offsets, graph.indices, points, span.start, out)
+
+    parallel_map(step, graph.row_blocks(points.shape[1]))
+    return out
+
+
+def propagate(
+    graph: Sparse, start: np.ndarray, share: float, n_steps: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Per label, the weight of the edges that stay inside it, and of all its edges."""
-    labels = labels.astype(np.int32)
+    """Z ← the unit rows of share·W·Z + (1 − share)·start, `n_steps` times from Z = start.
 
-    def step(span: slice) -> tuple[np.ndarray, np.ndarray]:
-        sums = np.zeros(n_labels), np.zeros(n_labels)
-        weigh_labels(
-            graph.offsets, graph.indices, graph.weights, labels, span.start, span.stop, *sums
-        )
-        return sums
+    Also returns share·⟨Z, W·Z⟩ + 2(1 − share)·⟨Z, start⟩ before each step.
+    """
+    old, new, objective = pad(start), padded(*start.shape), np.empty(n_steps)
+    anchor = old * np.float32((1 - share) / share)
 
-    return parallel_sum(step, graph.row_blocks(1))
+    def step(span: slice) -> float:
+        product = np.empty_like(new[span])
+        graph.rows_times(span, old, product)
+        product += anchor[span]
+        unit_rows(product, new[span])
+        return share * float(np.vdot(old[span], product) + np.vdot(old[span], anchor[span]))
+
+    for number in range(n_steps):
+        objective[number] = parallel_sum(step, graph.row_blocks(start.shape[1]))
+        old, new = new, old
+    return np.ascontiguousarray(old[:, : start.shape[1]]), objective

@@ -78,17 +78,6 @@ class MultiViewClusterer(ClusterMixin, OutputMixin, BaseEstimator, auto_wrap_out
                 "the views may hold too few distinct rows"
             )
 
-    def _checked_clusters(self, n_samples: int) -> int | None:
-        """k, or None if it is to be chosen."""
-        if parameters.is_auto(self.n_clusters):
-            return None
-        n_clusters = parameters.integer("n_clusters", self.n_clusters)
-        if n_clusters > n_samples:
-            raise ValueError(
-                f"n_clusters={n_clusters} is more than the number of samples, n_samples={n_samples}"
-            )
-        return n_clusters
-
     def _scalings(self, views: Sequence[View]) -> list[str]:
         return [parameters.scaling_for(self.scaling, i, view.name) for i, view in enumerate(views)]
 
@@ -126,7 +115,7 @@ class MultiViewClusterer(ClusterMixin, OutputMixin, BaseEstimator, auto_wrap_out
     @property
     def confidence_(self) -> np.ndarray:
         """`confidence` for the fitted samples."""
-        return confidence_of(self.embedding_, self.cluster_centers_)
+        return confidence_of(self.embedding_, self.labels_, self.cluster_centers_)
 
     @property
     def sample_ids_(self) -> np.ndarray | None:
@@ -194,9 +183,9 @@ class MultiViewClusterer(ClusterMixin, OutputMixin, BaseEstimator, auto_wrap_out
     def _apply(self, rows_of: Callable[..., Rows], views: Any) -> tuple[Any, np.ndarray | None]:
         """A result for each sample, and the samples' IDs."""
         model: Model = self._fitted
-        matched, centers = self._matched(views), model.clustering.centers
+        matched = self._matched(views)
         if not matched:
-            rows = rows_of(model.embedder([]), centers, np.empty((0, 1)))
+            rows = rows_of(model, [], np.empty((0, 1)))
             return np.empty(rows.shape, rows.dtype), None
         index, aligned = SampleIndex().align(list(matched.values()), linked=False)
         with inline() if index.n_samples <= _FEW_ROWS else running(self.n_jobs):
@@ -204,7 +193,7 @@ class MultiViewClusterer(ClusterMixin, OutputMixin, BaseEstimator, auto_wrap_out
                 scatter_rows(model.encode(number, view.data), view.positions, index.n_samples)
                 for number, view in zip(matched, aligned, strict=True)
             ]
-            return deliver(rows_of(model.embedder(list(matched)), centers, *parts)), index.ids
+            return deliver(rows_of(model, list(matched), *parts)), index.ids
 
     def predict(self, views: Any) -> np.ndarray:
         """The clusters of new samples.

@@ -123,11 +123,15 @@ class ContinualClusterer(MultiViewClusterer):
             )
             model = self._update(before, incoming)
             state = replace(model.state, coordinates=model.state.coordinates.kept())
-        labels = model.clustering.labels
-        history = (before and before.history) or LabelHistory.empty(len(labels), stage_rng(seed, 7))
-        return replace(
-            model, state=state, history=history.with_step(len(model.projections), labels)
-        )
+        return with_history(replace(model, state=state), before)
+
+
+def with_history(
+    model: ContinualModel[Any], before: ContinualModel[Any] | None
+) -> ContinualModel[Any]:
+    labels, rng = model.clustering.labels, stage_rng(model.state.seed, 7)
+    history = (before and before.history) or LabelHistory.empty(len(labels), rng)
+    return replace(model, history=history.with_step(len(model.projections), labels))
 
 
 def _batch(entry: tuple[Name, Any]) -> list[View]:

@@ -7,12 +7,17 @@ from typing import Any
 from fastmvc._backend.resources import require_memory
 from fastmvc._base import parameters
 from fastmvc._continual.model import ContinualModel
-from fastmvc._continual.samples import Samples
+from fastmvc._continual.samples import FITTED_ROWS, Samples
 from fastmvc._input.intake import Name, View
 
-_FITTED_ROWS, _FITTED_PER_CLUSTER = 100_000, 200
 # Fitted or not, a sample gets a label and a confidence in this process, and one copy is made.
 _BYTES_PER_RESULT = 24
+_FITTED_PER_CLUSTER = 200
+
+
+def require_room(n_fitted: int, n_clusters: int, bytes_per_sample: int) -> None:
+    n_bytes = n_fitted * bytes_per_sample + 100 * n_clusters**2
+    require_memory(n_bytes, f"finding {n_clusters:,} clusters in {n_fitted:,} samples")
 
 
 class IncomingViews:
@@ -61,7 +66,7 @@ class IncomingViews:
             return given or self.index.n_samples
         if self._samples.constraints:
             return self.index.n_samples
-        return max(_FITTED_ROWS, _FITTED_PER_CLUSTER * n_clusters)
+        return max(FITTED_ROWS, _FITTED_PER_CLUSTER * n_clusters)
 
     def one_by_one(
         self, n_clusters: int, bytes_per_sample: Callable[[int], int]
@@ -73,8 +78,7 @@ class IncomingViews:
         while self.batch:
             self._samples = self._samples.grown(self.index, self._max_fitted(n_clusters), self.seed)
             n_fitted = self._samples.n_fitted
-            n_bytes = n_fitted * bytes_per_sample(n_fitted) + 100 * n_clusters**2
-            require_memory(n_bytes, f"finding {n_clusters:,} clusters in {n_fitted:,} samples")
+            require_room(n_fitted, n_clusters, bytes_per_sample(n_fitted))
             while self.batch:
                 name = self.batch[0].name
                 self._begin(f"view {name}")

@@ -30,6 +30,17 @@ def is_auto(value: Any) -> bool:
     return isinstance(value, str) and value == "auto"
 
 
+def cluster_count(value: Any, n_samples: int) -> int | None:
+    """k, or None if it is to be found."""
+    if is_auto(value):
+        return None
+    if (n_clusters := integer("n_clusters", value)) > n_samples:
+        raise ValueError(
+            f"n_clusters={n_clusters} is more than the number of samples, n_samples={n_samples}"
+        )
+    return n_clusters
+
+
 def is_nonlinear(kernel: Any) -> bool:
     if not isinstance(kernel, str) or kernel not in ("linear", "neighbors"):
         raise ValueError(f'kernel must be "linear" or "neighbors", not {kernel!r}')

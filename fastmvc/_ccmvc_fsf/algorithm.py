@@ -4,24 +4,33 @@ The inner loop, lines 4 to 9, and Algorithm 1 within it are `fuse`, in `_solvers
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from fastmvc._backend.arrays import Sparse, gram, multiply, normalize_rows, squared_norms
-from fastmvc._backend.rows import pad_rows
+from fastmvc._backend.arrays import (
+    Sparse,
+    gram,
+    multiply,
+    normalize_rows,
+    round_mantissa,
+    squared_norms,
+)
+from fastmvc._backend.rows import collect, derive, pad_rows
 from fastmvc._ccmvc_fsf.base_partition import base_partition, view_components
 from fastmvc._ccmvc_fsf.pair_mining import mine_pairs, pair_counts, pair_matrix
 from fastmvc._continual.assignment import assign_labels, duplicate_pairs
-from fastmvc._continual.coordinates import Coordinates, Encoder
+from fastmvc._continual.coordinates import Coordinates, Encoder, Merge
 from fastmvc._continual.model import ContinualModel
-from fastmvc._continual.numbering import renumber
-from fastmvc._continual.predictor import Predictor, label_all
+from fastmvc._continual.numbering import cluster_numbers
+from fastmvc._continual.predictor import Predictor
 from fastmvc._continual.samples import Samples
 from fastmvc._input.intake import View
 from fastmvc._model import Clustering
 from fastmvc._preprocessing.reduction import prepare
 from fastmvc._solvers.algebra import principal_axes, regress
 from fastmvc._solvers.fusion import fuse
+from fastmvc._solvers.landmarks import LandmarkRegressor
 from fastmvc._solvers.pair_buffer import PairBuffer
 from fastmvc._solvers.seeds import stage_rng
 from fastmvc._solvers.spectral import MAX_DIRECTIONS
@@ -124,14 +133,12 @@ def add_view(state: State, view: View, scaling: str, settings: Settings) -> Stat
 
     # Beyond the paper: H*_t for other rows, by regression on the base partitions.
     linear = regress(np.hstack([state.coordinates.fitted, current]), fusion.consensus)
-    carry, entry = linear[:n_old], linear[n_old:]
-    loadings = (to_partition @ entry).astype(np.float32)
+    merge, loadings = Merge(linear[:n_old], linear[n_old:]), to_partition.astype(np.float32)
     mean = np.zeros(len(loadings), np.float32)
     encoder = Encoder(projected.projection, regressor is not None, regressor, mean, loadings)
-    term = multiply(current, entry)
     return replace(
         state,
-        coordinates=state.coordinates.with_view(view, encoder, term, projected.present, carry),
+        coordinates=state.coordinates.with_view(view, encoder, merge, current),
         consensus=fusion.consensus,
         pairs=pairs,
         objectives=(*state.objectives, fusion.objective),
@@ -152,13 +159,23 @@ def cluster(
 
     rng, constraints = stage_rng(state.seed, 3), samples.fitted_constraints()
     inputs = normalize_rows(coordinates.fitted)
-    included = coordinates.observed & (squared_norms(inputs) > 0)
-    ties = np.vstack([duplicate_pairs(inputs, rng), constraints.ties()])
+    included = squared_norms(inputs) > 0
+    ties = np.vstack([duplicate_pairs(inputs), constraints.ties()])
     embedding, starts = normalize_rows(consensus), stage_rng(int(rng.integers(2**31)))
-    assignment = assign_labels(embedding, included, ties, constraints.known, n_clusters, starts)
-    assignment = renumber(assignment, samples, previous_labels)
+    found = assign_labels(embedding, included, ties, constraints.known, n_clusters, starts)
+    numbers = cluster_numbers(found.labels, n_clusters, samples, previous_labels)
+    centers, labels = found.centers[np.argsort(numbers)], np.append(numbers, -1)[found.labels]
 
-    predictor = Predictor.fit(np.ones(coordinates.width, np.float32), inputs, assignment, rng)
-    labels = label_all(assignment, predictor, samples, coordinates)
-    clustering = Clustering(labels, assignment.centers, state.objectives[-1], state.converged)
-    return ContinualModel(state, clustering, assignment.embedding, predictor)
+    rows = included if included.any() else ~included
+    regressor = LandmarkRegressor.fit(inputs[rows], found.embedding[rows], n_clusters, rng)
+    predictor = Predictor(np.ones(coordinates.width, np.float32), regressor)
+    if samples.is_sampled:
+        step = partial(predictor.label, centers)
+        fitted, labels = (
+            labels,
+            collect(derive(step, coordinates.every, width=None, dtype=np.int64)),
+        )
+        labels[samples.fitted_rows] = fitted
+    labels = samples.constraints.enforced(labels)
+    clustering = Clustering(labels, centers, state.objectives[-1], state.converged)
+    return ContinualModel(state, clustering, round_mantissa(found.embedding), predictor)

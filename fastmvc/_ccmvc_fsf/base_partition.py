@@ -13,6 +13,8 @@ from fastmvc._solvers.spectral import graph_embedding
 
 _SPARE_COMPONENTS, _PASSES = 12, 6
 _GRAPH_COMPONENTS, _GRAPH_NEIGHBORS = 50, 10
+# A weaker direction is only the bend that scaling the rows gives a narrow view.
+_FAINT = 0.05
 
 
 def view_components(
@@ -39,6 +41,6 @@ def base_partition(
         graph = neighbor_graph(partners, np.zeros(partners.shape[1]), np.ones(1))
         scores = graph_embedding(graph, n_clusters, rng) * present[:, None]
         regressor = LandmarkRegressor.fit(points[present], scores[present], n_clusters, rng)
-    values, axes = principal_axes(gram(scores), n_clusters)
+    values, axes = principal_axes(gram(scores), n_clusters, _FAINT)
     to_partition = np.pad(axes / values, ((0, 0), (0, n_clusters - len(values))))
     return multiply(scores, to_partition), to_partition, regressor

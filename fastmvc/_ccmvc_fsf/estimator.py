@@ -14,8 +14,7 @@ from fastmvc._ccmvc_fsf.algorithm import Settings, State, add_view, cluster
 from fastmvc._ccmvc_fsf.layout import LAYOUT
 from fastmvc._ccmvc_fsf.pair_mining import pair_matrix
 from fastmvc._continual.model import ContinualModel
-from fastmvc._fastmvc.choice import score_counts_on_sample
-from fastmvc._fastmvc.n_clusters import best_count
+from fastmvc._fastmvc.choice import choose_count
 
 
 class CCMVCFSF(ContinualClusterer):
@@ -100,17 +99,17 @@ class CCMVCFSF(ContinualClusterer):
     def _update(
         self, before: ContinualModel[State] | None, incoming: IncomingViews
     ) -> ContinualModel[State]:
-        n_clusters, k_scores = self._checked_clusters(incoming.index.n_samples), None
+        n_clusters = parameters.cluster_count(self.n_clusters, incoming.index.n_samples)
+        k_scores = None
         if before is not None:
             if n_clusters not in (None, self.n_clusters_):
                 raise ValueError("n_clusters cannot change between views: fit the model again")
             n_clusters, k_scores = self.n_clusters_, before.clustering.k_scores
         elif n_clusters is None:
             scalings = self._scalings(incoming.batch)
-            k_scores = score_counts_on_sample(
+            n_clusters, k_scores = choose_count(
                 incoming.index, incoming.batch, scalings, incoming.seed
             )
-            n_clusters = best_count(k_scores)
         settings, state = self._settings(n_clusters), before.state if before else None
         for samples, view, scaling in incoming.one_by_one(n_clusters, settings.bytes_per_sample):
             state = state.grown(samples) if state else State.empty(samples, settings, incoming.seed)

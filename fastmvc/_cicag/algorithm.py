@@ -8,15 +8,15 @@ import numpy as np
 
 from fastmvc._backend.arrays import multiply, normalize_rows, squared_norms
 from fastmvc._backend.assign import assign, label_means
-from fastmvc._backend.rows import Rows, collect, keep, sample_rows, take_rows
+from fastmvc._backend.rows import Rows, collect, derive, keep, sample_rows, take_rows
 from fastmvc._cicag.balance import NEWTON_ANCHORS, balance
 from fastmvc._cicag.components import SPARE_COMPONENTS, joined_components, view_bounds
-from fastmvc._cicag.embedding import embed_components, fit_spectral_map
+from fastmvc._cicag.embedding import fit_spectral_map, label_components
 from fastmvc._cicag.graphs import AnchorModel, graph_rows, pull_together, update_graphs
 from fastmvc._cicag.model import CICAGModel
 from fastmvc._input.intake import View
 from fastmvc._input.sample_index import SampleIndex
-from fastmvc._model import Clustering, label_rows
+from fastmvc._model import Clustering
 from fastmvc._preprocessing.projection import Projection
 from fastmvc._solvers.algebra import procrustes
 from fastmvc._solvers.kmeans import kmeans
@@ -91,8 +91,8 @@ def fit(
     graph = collect(graph_rows(model.scorer.fused_graph, points, n_anchors))
     spectral_map = fit_spectral_map(graph, n_clusters, rng)
     centers = kmeans(normalize_rows(multiply(graph, spectral_map)), n_clusters, rng)
-    embed = partial(embed_components, model.scorer, spectral_map)
-    labels = collect(label_rows(embed, centers, components))
+    label = partial(label_components, model.scorer, spectral_map, centers)
+    labels = collect(derive(label, components, width=None, dtype=np.int64))
     converged = progress.converged and balanced
     clustering = Clustering(labels, centers, np.array(progress.objective), converged)
     return CICAGModel(clustering, index, tuple(projections), keep(components), model, spectral_map)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fastmvc._backend.arrays import normalize_rows, squared_norms
+from fastmvc._backend.assign import assign
 from fastmvc._cicag.graphs import Scorer
 from fastmvc._solvers.components import leading_axes
 
@@ -25,8 +26,15 @@ def fit_spectral_map(graph: np.ndarray, n_clusters: int, rng: np.random.Generato
     return np.pad(spectral, ((0, 0), (0, n_clusters - spectral.shape[1]))).astype(np.float32)
 
 
-def embed_components(
-    scorer: Scorer, spectral_map: np.ndarray, block: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """An `Embed` step, from the views' joined components."""
-    return normalize_rows(scorer.fused_graph(block).T @ spectral_map), squared_norms(block) > 0
+def embed_components(scorer: Scorer, spectral_map: np.ndarray, block: np.ndarray) -> np.ndarray:
+    """Zeros for a sample that no view has."""
+    points = normalize_rows(scorer.fused_graph(block).T @ spectral_map)
+    points[squared_norms(block) == 0] = 0
+    return points
+
+
+def label_components(
+    scorer: Scorer, spectral_map: np.ndarray, centers: np.ndarray, block: np.ndarray
+) -> np.ndarray:
+    labels = assign(embed_components(scorer, spectral_map, block), centers).astype(np.int64)
+    return np.where(squared_norms(block) > 0, labels, -1)

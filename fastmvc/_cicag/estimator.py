@@ -17,8 +17,7 @@ from fastmvc._cicag import algorithm
 from fastmvc._cicag.components import fit_components
 from fastmvc._cicag.graphs import graph_rows
 from fastmvc._cicag.layout import LAYOUT
-from fastmvc._fastmvc.choice import score_counts_on_sample
-from fastmvc._fastmvc.n_clusters import best_count
+from fastmvc._fastmvc.choice import choose_count
 from fastmvc._input.sample_index import SampleIndex
 from fastmvc._preprocessing.reduction import prepare
 
@@ -103,11 +102,10 @@ class CICAG(MultiViewClusterer):
         checked, seed = self._checked_views(views), parameters.draw_seed(self.random_state)
         index, checked = SampleIndex().align(checked)
         n_samples, scalings = index.n_samples, self._scalings(checked)
-        n_clusters, k_scores = self._checked_clusters(n_samples), None
+        n_clusters, k_scores = parameters.cluster_count(self.n_clusters, n_samples), None
         with running(self.n_jobs), stages(self.verbose, len(checked) + 1) as begin:
             if n_clusters is None:
-                k_scores = score_counts_on_sample(index, checked, scalings, seed)
-                n_clusters = best_count(k_scores)
+                n_clusters, k_scores = choose_count(index, checked, scalings, seed)
             settings = self._settings(n_clusters)
             request = f"CICAG with {settings.n_anchors:,} anchors on {n_samples:,} samples"
             require_memory(

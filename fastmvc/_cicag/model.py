@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 
 from fastmvc._backend.blocks import Rows
-from fastmvc._backend.rows import collect
+from fastmvc._backend.rows import collect, derive
 from fastmvc._cicag.components import component_rows, join
-from fastmvc._cicag.embedding import embed_components
-from fastmvc._cicag.graphs import AnchorModel, Scorer
+from fastmvc._cicag.embedding import embed_components, label_components
+from fastmvc._cicag.graphs import AnchorModel
 from fastmvc._input.sample_index import SampleIndex
-from fastmvc._model import Clustering, Embed, embedding_rows
+from fastmvc._model import Clustering, Step
 from fastmvc._preprocessing.projection import Projection
 
 
@@ -33,15 +33,21 @@ class CICAGModel:
     def encode(self, number: int, data: Rows) -> Rows:
         return component_rows(self.projections[number], data)
 
-    def embedder(self, numbers: Sequence[int]) -> Embed:
-        return partial(_embed_views, self.anchor_model.scorer, self.spectral_map, numbers)
+    def embedder(self, numbers: Sequence[int]) -> Step:
+        embed = partial(embed_components, self.anchor_model.scorer, self.spectral_map)
+        return partial(_after_joining, embed, self.anchor_model.bounds, numbers)
+
+    def labeler(self, numbers: Sequence[int]) -> Step:
+        model, centers = self.anchor_model, self.clustering.centers
+        label = partial(label_components, model.scorer, self.spectral_map, centers)
+        return partial(_after_joining, label, model.bounds, numbers)
 
     def embedding(self) -> np.ndarray:
         embed = partial(embed_components, self.anchor_model.scorer, self.spectral_map)
-        return collect(embedding_rows(embed, self.clustering.centers, self.components))
+        return collect(derive(embed, self.components, width=self.spectral_map.shape[1]))
 
 
-def _embed_views(
-    scorer: Scorer, spectral_map: np.ndarray, numbers: Sequence[int], *blocks: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    return embed_components(scorer, spectral_map, join(scorer.model.bounds, numbers, *blocks))
+def _after_joining(
+    step: Step, bounds: np.ndarray, numbers: Sequence[int], *blocks: np.ndarray
+) -> np.ndarray:
+    return step(join(bounds, numbers, *blocks))

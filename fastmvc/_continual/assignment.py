@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fastmvc._backend.arrays import distinct_rows
 from fastmvc._backend.assign import assign, label_means
 from fastmvc._continual.constraints import connect
 from fastmvc._solvers.kmeans import kmeans
@@ -21,13 +22,11 @@ class Assignment:
     labels: np.ndarray
 
 
-def duplicate_pairs(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def duplicate_pairs(points: np.ndarray) -> np.ndarray:
     """Pairs that chain together rows which are equal up to rounding."""
-    keys = points @ rng.standard_normal(points.shape[1], np.float32)
-    order = np.argsort(keys)
-    close = np.flatnonzero(np.diff(keys[order]) < 1e-5)
-    pairs = np.column_stack([order[close], order[close + 1]])
-    return pairs[np.abs(points[pairs[:, 0]] - points[pairs[:, 1]]).max(1, initial=0) < 1e-5]
+    first, sets = distinct_rows(points)
+    copies = np.flatnonzero(first[sets] != np.arange(len(points)))
+    return np.column_stack([copies, first[sets[copies]]])
 
 
 def average_tied(points: np.ndarray, pairs: np.ndarray) -> None:

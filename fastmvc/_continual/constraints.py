@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from fastmvc._backend.rows import scatter_rows
 from fastmvc._input.ids import as_ids, extend
 from fastmvc._input.intake import View, as_view
 from fastmvc._input.markers import Partition
@@ -92,6 +93,33 @@ class Constraints:
             np.searchsorted(fitted_rows, pairs) for pairs in (self.must_link, self.cannot_link)
         )
         return Constraints(must, cannot, known)
+
+    def among(self, rows: np.ndarray, n_samples: int) -> "Constraints":
+        """Renumbered for some `rows` in any order, without what names another."""
+        if not self:
+            return self
+        position = scatter_rows(np.arange(len(rows)), rows, n_samples, -1)
+        known = np.column_stack([position[self.known[:, 0]], self.known[:, 1]])
+        parts = position[self.must_link], position[self.cannot_link], known
+        must, cannot, known = (part[(part >= 0).all(1)] for part in parts)
+        return Constraints(must, cannot, known)
+
+    @property
+    def n_labels(self) -> int:
+        """The fewest clusters that have room for the known labels."""
+        return int(self.known[:, 1].max(initial=-1)) + 1
+
+    def enforced(self, labels: np.ndarray) -> np.ndarray:
+        """`labels` with the known ones put in. Samples that `must_link` joins take the known label
+        of any of them, or else their most common one."""
+        labels = labels.copy()
+        labels[self.known[:, 0]] = self.known[:, 1]
+        if len(self.must_link):
+            linked, pairs = np.unique(self.must_link, return_inverse=True)
+            groups, own = connect(pairs.reshape(-1, 2), len(linked)), labels[linked]
+            votes = (own >= 0) + len(linked) * np.isin(linked, self.known[:, 0]) + 1e-9
+            labels[linked] = sp.csr_array((votes, (groups, own + 1))).argmax(1)[groups] - 1
+        return labels
 
     def check_labels_below(self, n_clusters: int) -> None:
         if self.names is not None and len(self.names) > n_clusters:

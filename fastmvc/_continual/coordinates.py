@@ -1,61 +1,142 @@
-"""Coordinates that are a sum of one term for each view.
+"""Coordinates that take in one view after another, each by a linear map.
 
 New samples, and the rows beyond the fitted ones, thus get theirs in a single pass over a view.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
-from fastmvc._backend.arrays import add_product
+from fastmvc._backend.arrays import round_mantissa, squared_norms
 from fastmvc._backend.blocks import Block, Rows
-from fastmvc._backend.rows import derive, keep, pad_rows, scatter_rows, store
+from fastmvc._backend.rows import collect, derive, keep, pad_rows, scatter_rows, store
 from fastmvc._continual.samples import Samples
 from fastmvc._input.intake import Name, View
 from fastmvc._preprocessing.projected import directions
 from fastmvc._preprocessing.projection import Projection
 from fastmvc._solvers.landmarks import LandmarkRegressor
 
+# A row of zeros counts only where no other view has the sample. So its term is made too small to
+# show beside another, and is `restored` if it stays alone.
+_TINY = 2.0**-40
+
+
+def has_view(terms: np.ndarray) -> np.ndarray:
+    """The rows to which some view has given more than a row of zeros."""
+    return squared_norms(terms) > (1e3 * _TINY) ** 2
+
+
+def restored(coordinates: np.ndarray) -> np.ndarray:
+    """With the samples that have nothing but rows of zeros at their full size."""
+    if (is_usual := has_view(coordinates)).all():
+        return coordinates
+    return coordinates * np.where(is_usual, 1, 1 / _TINY).astype(np.float32)[:, None]
+
 
 @dataclass(frozen=True)
 class Encoder:
-    """A view's term of the coordinates: (f(components) − mean) @ loadings, or 0 if absent.
+    """A view's term: (f(components) − mean) @ loadings, or 0 where the sample is absent.
 
     f takes the `directions` if `normalize`, and then applies the `regressor` if there is one.
+    Without `mean` and `loadings`, the components are the term. `zero_term` is that of a row of
+    zeros, if such a row may be a sample.
     """
 
     projection: Projection
-    normalize: bool
-    regressor: LandmarkRegressor | None
-    mean: np.ndarray
-    loadings: np.ndarray
+    normalize: bool = False
+    regressor: LandmarkRegressor | None = None
+    mean: np.ndarray | None = None
+    loadings: np.ndarray | None = None
+    zero_term: np.ndarray | None = None
 
-    def __call__(self, block: Block) -> np.ndarray:
-        scores, present = self.projection(block)
+    @classmethod
+    def of(
+        cls, projection: Projection, normalize: bool, mean: np.ndarray, loadings: np.ndarray
+    ) -> "Encoder":
+        """With a `zero_term`. A linear map is folded into the projection, to narrow it."""
+        encoder = cls(projection, normalize, None, mean, loadings)
+        if not normalize:
+            encoder = cls(projection.followed_by(mean, loadings))
+        if projection.kind != "Features":
+            return encoder
+        zero_term = encoder._term(encoder.projection.zero_scores(), np.ones(1, bool))[0]
+        return replace(encoder, zero_term=zero_term)
+
+    @property
+    def width(self) -> int:
+        return self.projection.width if self.loadings is None else self.loadings.shape[1]
+
+    def _term(self, scores: np.ndarray, present: np.ndarray) -> np.ndarray:
         if self.normalize:
             scores = directions(self.projection, scores, present)
         if self.regressor is not None:
             scores = self.regressor(scores)
-        scores -= self.mean
-        term = scores @ self.loadings
-        term[~present] = 0
-        return term
+        if self.loadings is not None:
+            scores = (scores - self.mean) @ self.loadings
+            scores[~present] = 0
+        return scores
+
+    def with_zero_rows(self, terms: np.ndarray, is_zero: np.ndarray) -> np.ndarray:
+        if self.zero_term is not None:
+            terms[is_zero] = _TINY * self.zero_term
+        return terms
+
+    def __call__(self, block: Block) -> np.ndarray:
+        scores, present = self.projection(block)
+        is_zero = self.projection.zero_rows(block, present)
+        return self.with_zero_rows(self._term(scores, present), is_zero)
 
     def rows(self, data: Rows) -> Rows:
-        return derive(self, data, width=self.loadings.shape[1], block=self.projection.block(data))
+        return derive(self, data, width=self.width, block=self.projection.block(data))
+
+
+@dataclass(frozen=True)
+class Merge:
+    """The coordinates after a view: the old ones @ `carry` + its term @ `entry`.
+
+    A sample that has only one of the two gets the other from it, if there are maps for that.
+    """
+
+    carry: np.ndarray
+    entry: np.ndarray
+    term_from_old: np.ndarray | None = None
+    old_from_term: np.ndarray | None = None
+
+    def __call__(self, old: np.ndarray, term: np.ndarray) -> np.ndarray:
+        if not old.shape[1]:
+            return term @ self.entry
+        if self.term_from_old is not None and self.old_from_term is not None:
+            has_old, has_term = has_view(old), has_view(term)
+            if (has_old != has_term).any():
+                term = np.where((has_old > has_term)[:, None], old @ self.term_from_old, term)
+                old = np.where((has_term > has_old)[:, None], term @ self.old_from_term, old)
+        merged = term @ self.entry
+        merged += old @ self.carry
+        return merged
+
+
+def merged(merges: Sequence[Merge], numbers: Sequence[int], *terms: np.ndarray) -> np.ndarray:
+    """The coordinates of rows that have these `terms` from the views `numbers`, and no others."""
+    given, coordinates = dict(zip(numbers, terms, strict=True)), terms[0][:, :0]
+    for number, merge in enumerate(merges):
+        absent = number not in given
+        term = np.zeros((len(terms[0]), len(merge.entry)), np.float32) if absent else given[number]
+        coordinates = merge(coordinates, term)
+    return coordinates
 
 
 @dataclass(frozen=True)
 class Coordinates:
-    """`fitted` covers the fitted rows, and `observed` says which of those any view has had.
+    """`fitted` covers the fitted rows, and `all_coordinates` every sample if some are not fitted.
 
-    `all_coordinates` covers every sample. It is kept only where some are not fitted.
+    Both are rounded, since clustering needs few digits and the rest would give the data away.
     """
 
     encoders: tuple[Encoder, ...] = ()
+    merges: tuple[Merge, ...] = ()
     fitted: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), np.float32))
-    observed: np.ndarray = field(default_factory=lambda: np.zeros(0, bool))
     all_coordinates: Rows | None = None
 
     @property
@@ -66,34 +147,31 @@ class Coordinates:
     def view_names(self) -> list[Name]:
         return [encoder.projection.name for encoder in self.encoders]
 
+    @property
+    def every(self) -> Rows:
+        """The coordinates of all samples."""
+        return self.fitted if self.all_coordinates is None else self.all_coordinates
+
     def grown(self, samples: Samples) -> "Coordinates":
         """With zeros for the new samples."""
-        every = None
-        if samples.is_sampled:
-            every = pad_rows(
-                self.all_coordinates if self.encoders else self.fitted, samples.n_samples
-            )
-        fitted, observed = (
-            pad_rows(part, samples.n_fitted) for part in (self.fitted, self.observed)
-        )
-        return Coordinates(self.encoders, fitted, observed, every)
+        every = pad_rows(self.every, samples.n_samples) if samples.is_sampled else None
+        return replace(self, fitted=pad_rows(self.fitted, samples.n_fitted), all_coordinates=every)
 
     def with_view(
-        self, view: View, encoder: Encoder, term: np.ndarray, present: np.ndarray, carry: np.ndarray
+        self, view: View, encoder: Encoder, merge: Merge, term: np.ndarray
     ) -> "Coordinates":
-        """The old coordinates @ `carry`, plus the view's term.
+        """After one more view. `term` is what `encoder` gives for the fitted rows."""
 
-        `term` is what `encoder` gives for the fitted rows. The array is taken over.
-        """
-        carry, every = carry.astype(np.float32), None
-        add_product(term, self.fitted, carry)
+        def step(old: Rows, term: Rows) -> Rows:
+            sources = (term, old) if old.shape[1] else (term,)
+            return derive(partial(_rounded, merge), *sources, width=merge.entry.shape[1])
+
+        every = None
         if (old := self.all_coordinates) is not None:
-            every = scatter_rows(encoder.rows(view.data), view.positions, old.shape[0])
-            if self.encoders:
-                every = derive(partial(_carried, carry), every, old, width=carry.shape[1])
-            every = store(every)
-        encoders = [replace(other, loadings=other.loadings @ carry) for other in self.encoders]
-        return Coordinates((*encoders, encoder), term, self.observed | present, every)
+            terms = scatter_rows(encoder.rows(view.data), view.positions, old.shape[0])
+            every = store(step(old, terms))
+        fitted = collect(step(self.fitted, term))
+        return Coordinates((*self.encoders, encoder), (*self.merges, merge), fitted, every)
 
     def kept(self) -> "Coordinates":
         """In a form that a model can hold once the call has ended."""
@@ -102,5 +180,5 @@ class Coordinates:
         return replace(self, all_coordinates=keep(self.all_coordinates))
 
 
-def _carried(carry: np.ndarray, term: np.ndarray, old: np.ndarray) -> np.ndarray:
-    return term + old @ carry
+def _rounded(merge: Merge, term: np.ndarray, old: np.ndarray | None = None) -> np.ndarray:
+    return round_mantissa(merge(term[:, :0] if old is None else old, term))

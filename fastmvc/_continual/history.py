@@ -23,5 +23,7 @@ class LabelHistory:
         return cls(samples, np.empty(0, np.int64), np.empty((0, len(samples)), np.int32))
 
     def with_step(self, n_views: int, labels: np.ndarray) -> "LabelHistory":
-        tracked = np.vstack([self.labels, labels[self.samples].astype(np.int32)])
-        return LabelHistory(self.samples, np.append(self.n_views, n_views), tracked)
+        """A step with as many views as the last takes its place."""
+        earlier = self.n_views < n_views
+        tracked = np.vstack([self.labels[earlier], labels[self.samples].astype(np.int32)])
+        return LabelHistory(self.samples, np.append(self.n_views[earlier], n_views), tracked)

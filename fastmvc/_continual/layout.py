@@ -1,12 +1,16 @@
 """The layouts of what both continual methods store."""
 
+from types import NoneType
+from typing import Any
+
 from numpy import float32, float64, int32, int64
 
 from fastmvc._continual.constraints import Constraints
-from fastmvc._continual.coordinates import Coordinates, Encoder
+from fastmvc._continual.coordinates import Coordinates, Encoder, Merge
 from fastmvc._continual.history import LabelHistory
+from fastmvc._continual.levels import Levels
 from fastmvc._continual.model import ContinualModel
-from fastmvc._continual.predictor import Predictor
+from fastmvc._continual.predictor import Predictor, Prototypes
 from fastmvc._continual.samples import Samples
 from fastmvc._model_file.common import CLUSTERING, PROJECTION, SAMPLE_INDEX, increases
 from fastmvc._model_file.layout import Array, Extent, OrNone, PerView, Record, Value
@@ -25,10 +29,29 @@ def _regressor(folder: str, inputs: str, landmarks: str, outputs: str) -> Record
 
 
 def _takes_its_components(encoder: Encoder) -> bool:
+    if encoder.loadings is None or encoder.mean is None:
+        is_bare = encoder.loadings is None and encoder.mean is None and encoder.regressor is None
+        return is_bare and not encoder.normalize
     first = encoder.loadings if encoder.regressor is None else encoder.regressor.linear
     return len(first) == encoder.projection.width + (
         encoder.normalize and keeps_length(encoder.projection)
     )
+
+
+def _follow_on(coordinates: Coordinates) -> bool:
+    """Whether each view's merge takes its term and the coordinates before it."""
+    merges = coordinates.merges
+    widths = [0, *(merge.entry.shape[1] for merge in merges)]
+    takes = [(len(merge.carry), len(merge.entry)) for merge in merges]
+    given = [*zip(widths, (encoder.width for encoder in coordinates.encoders), strict=False)]
+    return takes == given and widths[-1] == coordinates.width
+
+
+def _fits_its_inputs(model: ContinualModel[Any]) -> bool:
+    predictor = model.predictor
+    n_inputs = len(predictor.scale) + (predictor.lift is not None)
+    is_narrow = len(predictor.scale) <= model.state.coordinates.width
+    return is_narrow and n_inputs == len(predictor.regressor.linear)
 
 
 SEED = Value("state/seed", int)
@@ -51,24 +74,55 @@ _ENCODER = Record(
     projection=PROJECTION,
     normalize=Value("views/N/normalize", bool),
     regressor=OrNone(
-        _regressor("views/N/regressor", "view inputs", "view landmarks", "view terms")
+        _regressor("views/N/regressor", "view inputs", "view landmarks", "view inner")
     ),
-    mean=Array("views/N/mean", float32, "view terms"),
-    loadings=Array("views/N/loadings", float32, "view terms", "coordinates"),
+    mean=OrNone(Array("views/N/mean", float32, "view inner")),
+    loadings=OrNone(Array("views/N/loadings", float32, "view inner", "view terms")),
+    zero_term=OrNone(Array("views/N/zero_term", float32, "view terms")),
 ).where("views/N/loadings must follow on from the components", _takes_its_components)
+
+_MERGE = Record(
+    Merge,
+    carry=Array("views/N/carry", float32, "view before", "view after"),
+    entry=Array("views/N/entry", float32, "view terms", "view after"),
+    term_from_old=OrNone(Array("views/N/term_from_old", float32, "view before", "view terms")),
+    old_from_term=OrNone(Array("views/N/old_from_term", float32, "view terms", "view before")),
+).where(
+    "views/N/term_from_old and old_from_term go together",
+    lambda merge: (merge.term_from_old is None) == (merge.old_from_term is None),
+)
 
 COORDINATES = Record(
     Coordinates,
     encoders=PerView(_ENCODER),
+    merges=PerView(_MERGE),
     fitted=Array("state/coordinates", float32, "fitted", "coordinates"),
-    observed=Array("state/observed", bool, "fitted"),
     all_coordinates=OrNone(Array("state/all_coordinates", float32, "samples", "coordinates")),
+).where("views/N/carry and entry must follow on from the view before", _follow_on)
+
+_LEVELS = Record(
+    Levels,
+    table=Array("result/levels/table", int64, "levels", "finest", below="finest"),
+    finest=Array("result/levels/finest", int64, "samples", low=-1, below="finest"),
+    chosen=Value("result/levels/chosen", int),
+).where(
+    "result/levels/chosen must be a level", lambda levels: 0 <= levels.chosen < len(levels.table)
+)
+
+_PROTOTYPES = Record(
+    Prototypes,
+    labels=Array("predictor/landmark_labels", int64, "landmarks", below="finest"),
+    exceptions=Array("predictor/exceptions", float32, "exceptions", "inputs"),
+    exception_labels=Array("predictor/exception_labels", int64, "exceptions", below="finest"),
 )
 
 _PREDICTOR = Record(
     Predictor,
-    scale=Array("predictor/scale", float32, "inputs"),
+    scale=Array("predictor/scale", float32, "scaled"),
     regressor=_regressor("predictor", "inputs", "landmarks", "embedding"),
+    lift=Value("predictor/lift", float, int, NoneType),
+    prototypes=OrNone(_PROTOTYPES),
+    radius=Value("predictor/radius", float, int, NoneType),
 )
 
 _HISTORY = Record(
@@ -95,13 +149,11 @@ def continual_model(state: Record) -> Record:
         clustering=CLUSTERING,
         state=state,
         fitted_embedding=Array("result/embedding", float32, "fitted", "embedding"),
+        levels=OrNone(_LEVELS),
         predictor=_PREDICTOR,
         history=_HISTORY,
     )
-    return layout.where(
-        "predictor/scale must not be longer than the coordinates",
-        lambda model: len(model.predictor.scale) <= model.state.coordinates.width,
-    ).where(
+    return layout.where("predictor/scale must give the predictor's inputs", _fits_its_inputs).where(
         "state/all_coordinates must be there exactly if some rows are not fitted",
         lambda model: (
             model.state.samples.is_sampled == (model.state.coordinates.all_coordinates is not None)

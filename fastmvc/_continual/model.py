@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
 from fastmvc._backend.blocks import Rows
-from fastmvc._backend.rows import collect
-from fastmvc._continual.coordinates import Coordinates
+from fastmvc._backend.rows import collect, derive
+from fastmvc._continual.coordinates import Coordinates, Merge, merged
 from fastmvc._continual.history import LabelHistory
+from fastmvc._continual.levels import Levels
 from fastmvc._continual.predictor import Predictor
 from fastmvc._continual.samples import Samples
 from fastmvc._input.sample_index import SampleIndex
-from fastmvc._model import Clustering, Embed, embedding_rows
+from fastmvc._model import Clustering, Step
 from fastmvc._preprocessing.projection import Projection
 
 
@@ -41,6 +43,7 @@ class ContinualModel(Generic[AnyState]):
     clustering: Clustering
     fitted_embedding: np.ndarray
     predictor: Predictor
+    levels: Levels | None = None
     history: LabelHistory | None = None
 
     @property
@@ -54,13 +57,38 @@ class ContinualModel(Generic[AnyState]):
     def encode(self, number: int, data: Rows) -> Rows:
         return self.state.coordinates.encoders[number].rows(data)
 
-    def embedder(self, numbers: Sequence[int]) -> Embed:
-        return self.predictor
+    def from_terms(self, step: Step, numbers: Sequence[int]) -> Step:
+        """A step on coordinates, as one on a block of each of the encoded views `numbers`."""
+        return partial(_after_merging, step, self.state.coordinates.merges, numbers)
+
+    def embedder(self, numbers: Sequence[int]) -> Step:
+        return self.from_terms(self.predictor.embed, numbers)
+
+    def labeler(self, numbers: Sequence[int]) -> Step:
+        # The step may travel to Dask's workers, so it holds nothing of the size of the samples.
+        table = None if self.levels is None else self.levels.table[self.levels.chosen]
+        step = partial(_labels, self.predictor, self.clustering.centers, table)
+        return self.from_terms(step, numbers)
 
     def embedding(self) -> np.ndarray:
-        samples, rows = self.state.samples, self.state.coordinates.all_coordinates
+        samples, rows = self.state.samples, self.state.coordinates.every
         if not samples.is_sampled:
             return self.fitted_embedding.copy()
-        embedding = collect(embedding_rows(self.predictor, self.clustering.centers, rows))
+        embedding = collect(
+            derive(self.predictor.embed, rows, width=self.fitted_embedding.shape[1])
+        )
         embedding[samples.fitted_rows] = self.fitted_embedding
         return embedding
+
+
+def _after_merging(
+    step: Step, merges: Sequence[Merge], numbers: Sequence[int], *terms: np.ndarray
+) -> np.ndarray:
+    return step(merged(merges, numbers, *terms))
+
+
+def _labels(
+    predictor: Predictor, centers: np.ndarray, table: np.ndarray | None, coordinates: np.ndarray
+) -> np.ndarray:
+    labels = predictor.label(centers, coordinates)
+    return labels if table is None else np.where(labels < 0, -1, table[labels])

@@ -1,55 +1,82 @@
-"""From the coordinates of rows that were not clustered to their embedding and labels."""
+"""From the coordinates of any row to its embedding, its label and how strange it is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastmvc._backend.arrays import normalize_rows, squared_norms
-from fastmvc._backend.rows import collect
-from fastmvc._continual.assignment import Assignment
-from fastmvc._continual.coordinates import Coordinates
-from fastmvc._continual.samples import Samples
-from fastmvc._model import label_rows
+from fastmvc._backend.arrays import lift_rows, normalize_rows, squared_norms
+from fastmvc._backend.assign import assign, find_repeats
+from fastmvc._continual.coordinates import restored
 from fastmvc._solvers.landmarks import LandmarkRegressor
 
+# Inputs this close in every column are the same row, up to the rounding of stored coordinates.
+_SAME_ROW = 1e-3
 
-def scaled_directions(coordinates: np.ndarray, scale: np.ndarray) -> np.ndarray:
-    """The predictor's inputs: the leading coordinates times `scale`, at unit length."""
-    return normalize_rows(coordinates[:, : len(scale)] * scale)
+
+@dataclass(frozen=True)
+class Prototypes:
+    """A label for each landmark, and the fitted rows whose own is not their nearest landmark's.
+
+    A row that repeats one of these `exceptions` gets its label. They are sorted by first column.
+    """
+
+    labels: np.ndarray
+    exceptions: np.ndarray
+    exception_labels: np.ndarray
 
 
 @dataclass(frozen=True)
 class Predictor:
-    """The `regressor` maps `scaled_directions` to the embedding."""
+    """The inputs are the leading coordinates times `scale`, with any `lift`, at unit length.
+
+    The `regressor` maps them to the embedding. Without `prototypes`, the nearest center there gives
+    the label. Coordinates longer than `radius` are beyond every cluster's range.
+    """
 
     scale: np.ndarray
     regressor: LandmarkRegressor
+    lift: float | None = None
+    prototypes: Prototypes | None = None
+    radius: float | None = None
 
-    @classmethod
-    def fit(
-        cls, scale: np.ndarray, inputs: np.ndarray, assignment: Assignment, rng: np.random.Generator
+    def _scaled(self, coordinates: np.ndarray) -> np.ndarray:
+        return restored(coordinates)[:, : len(self.scale)] * self.scale
+
+    def _inputs(self, scaled: np.ndarray) -> np.ndarray:
+        return normalize_rows(scaled) if self.lift is None else lift_rows(scaled, self.lift)
+
+    def embed(self, coordinates: np.ndarray) -> np.ndarray:
+        """Zeros for a row of which no view tells anything."""
+        inputs = self._inputs(self._scaled(coordinates))
+        points = self.regressor(inputs)
+        points[squared_norms(inputs) == 0] = 0
+        return points
+
+    def label(self, centers: np.ndarray, coordinates: np.ndarray) -> np.ndarray:
+        """−1 for a row of which no view tells anything."""
+        inputs = self._inputs(self._scaled(coordinates))
+        if (known := self.prototypes) is None:
+            labels = assign(self.regressor(inputs), centers).astype(np.int64)
+        else:
+            labels = known.labels[assign(inputs, self.regressor.landmarks)]
+            repeated = find_repeats(inputs, known.exceptions, _SAME_ROW)
+            labels[repeated >= 0] = known.exception_labels[repeated[repeated >= 0]]
+        return np.where(squared_norms(inputs) > 0, labels, -1)
+
+    def outlier_score(self, coordinates: np.ndarray) -> np.ndarray:
+        """The distance from the nearest landmark, plus any length beyond `radius`, in radii."""
+        scaled, landmarks = self._scaled(coordinates), self.regressor.landmarks
+        inputs = self._inputs(scaled)
+        scores = np.sqrt(squared_norms(inputs - landmarks[assign(inputs, landmarks)]))
+        if self.radius:
+            scores += np.maximum(np.sqrt(squared_norms(scaled)) / self.radius - 1, 0)
+        return np.where(squared_norms(inputs) > 0, scores, 2)
+
+    def with_prototypes(
+        self, landmark_labels: np.ndarray, inputs: np.ndarray, labels: np.ndarray
     ) -> "Predictor":
-        """On the rows that have a label. `inputs` are the fitted rows' `scaled_directions`."""
-        labeled, embedding = assignment.labels >= 0, assignment.embedding
-        if labeled.any() and not labeled.all():
-            inputs, embedding = inputs[labeled], embedding[labeled]
-        return cls(scale, LandmarkRegressor.fit(inputs, embedding, len(assignment.centers), rng))
-
-    def __call__(self, *terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """An `Embed` step, from blocks that sum to the coordinates."""
-        inputs = scaled_directions(sum(terms[1:], terms[0]), self.scale)
-        return self.regressor(inputs), squared_norms(inputs) > 0
-
-
-def label_all(
-    assignment: Assignment, predictor: Predictor, samples: Samples, coordinates: Coordinates
-) -> np.ndarray:
-    """Every sample's label: the known one, else the fitted one, else the predicted one."""
-    if samples.is_sampled:
-        labels = collect(label_rows(predictor, assignment.centers, coordinates.all_coordinates))
-        labels[samples.fitted_rows] = assignment.labels
-    else:
-        labels = assignment.labels.copy()
-    known = samples.constraints.known
-    labels[known[:, 0]] = known[:, 1]
-    return labels
+        """One that gives these `labels` to the fitted rows' `inputs`, where they have one."""
+        nearest = landmark_labels[assign(inputs, self.regressor.landmarks)]
+        rows = np.flatnonzero((labels >= 0) & (labels != nearest))
+        rows = rows[np.argsort(inputs[rows, 0], kind="stable")]
+        return replace(self, prototypes=Prototypes(landmark_labels, inputs[rows], labels[rows]))

@@ -10,6 +10,9 @@ from fastmvc._input.intake import View
 from fastmvc._input.sample_index import SampleIndex
 from fastmvc._solvers.seeds import stage_rng
 
+FITTED_ROWS = 100_000
+"""By default, the most samples that are fitted."""
+
 
 @dataclass(frozen=True)
 class Samples:

@@ -1,59 +1,67 @@
-"""FastMVC: `add_view` keeps a view's components in a sketch and its neighbors in a buffer, and
-`cluster` fuses the two by Eq. 13 of the CCMVC-FSF paper."""
+"""FastMVC. `add_view` keeps a view's signal in a sketch and its neighbors in a buffer, and
+`cluster` smooths the one over the other and cuts the result. docs/methods.md has the formulas."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy.sparse as sp
 
-from fastmvc._backend.arrays import cross, multiply, normalize_rows, squared_norms
-from fastmvc._backend.assign import assign
-from fastmvc._continual.assignment import duplicate_pairs
-from fastmvc._continual.coordinates import Coordinates, Encoder
+from fastmvc._backend.arrays import Sparse, lift_rows, multiply, squared_norms
+from fastmvc._backend.rows import pad_rows
+from fastmvc._continual.assignment import assign_labels
+from fastmvc._continual.constraints import Constraints
+from fastmvc._continual.coordinates import Coordinates, Encoder, has_view, restored
 from fastmvc._continual.model import ContinualModel
-from fastmvc._continual.numbering import renumber
-from fastmvc._continual.predictor import Predictor, label_all
 from fastmvc._continual.samples import Samples
-from fastmvc._fastmvc.cuts import best_assignment
-from fastmvc._fastmvc.embeddings import candidate_embeddings
 from fastmvc._fastmvc.graph import (
+    N_NEIGHBORS,
     FusedGraph,
     empty_buffer,
     fused_graph,
-    neighbor_count,
+    sharpen,
+    smooth,
     view_neighbors,
 )
-from fastmvc._fastmvc.n_clusters import best_count, score_counts
-from fastmvc._fastmvc.sketch import Sketch, needed_width, sketch_width, update_sketch, whiten
-from fastmvc._fastmvc.view_weights import ViewAgreement
+from fastmvc._fastmvc.partition import Partition, corrected, discovered, refined
+from fastmvc._fastmvc.result import empty_model, fitted_model
+from fastmvc._fastmvc.signal import find_signal, lift_for
+from fastmvc._fastmvc.sketch import sketch_width, update_sketch
+from fastmvc._fastmvc.view_weights import ViewAgreement, credit_for
 from fastmvc._input.intake import View
-from fastmvc._model import Clustering
 from fastmvc._preprocessing.projected import project_view
 from fastmvc._preprocessing.reduction import prepare
+from fastmvc._preprocessing.scaling import SparseScaler
 from fastmvc._solvers.pair_buffer import PairBuffer
 from fastmvc._solvers.seeds import stage_rng
 
 _COMPONENTS, _MAX_COMPONENTS, _PASSES = 100, 256, 3
-# Views are embedded as for this many clusters when the number is yet to be chosen.
-UNKNOWN_CLUSTERS = 10
+# A sample whose views weigh less than this share of the usual takes no part in the graph.
+_LOW_WEIGHT = 0.1
+# Room is made for this many clusters when their number is yet to be found.
+UNKNOWN_CLUSTERS = 16
 
 
 @dataclass(frozen=True)
 class State:
-    """All that is kept of the views so far. The sketch and the neighbors cover the fitted rows."""
+    """All that is kept of the views so far. The `coordinates` are the sketch S.
+
+    `coverage` has, for each fitted row, the weights of the views that it has.
+    """
 
     seed: int
     samples: Samples
     coordinates: Coordinates
-    sketch: Sketch
     neighbors: PairBuffer
     agreement: ViewAgreement
     view_weights: np.ndarray
+    coverage: np.ndarray
 
     @classmethod
     def empty(cls, samples: Samples, seed: int) -> "State":
-        coordinates, neighbors = Coordinates().grown(samples), empty_buffer(samples.n_fitted)
-        agreement = ViewAgreement.empty(samples.n_fitted, stage_rng(seed, 2))
-        return cls(seed, samples, coordinates, Sketch(), neighbors, agreement, np.empty(0))
+        n_fitted, coordinates = samples.n_fitted, Coordinates().grown(samples)
+        agreement = ViewAgreement.empty(n_fitted, stage_rng(seed, 2))
+        weights = np.empty(0), np.zeros(n_fitted, np.float32)
+        return cls(seed, samples, coordinates, empty_buffer(n_fitted), agreement, *weights)
 
     def grown(self, samples: Samples) -> "State":
         """With room for new samples, of which no view has told anything yet."""
@@ -64,89 +72,139 @@ class State:
             coordinates=self.coordinates.grown(samples),
             neighbors=self.neighbors.grown(n_fitted),
             agreement=self.agreement.grown(n_fitted, stage_rng(self.seed, 2, n_fitted)),
+            coverage=pad_rows(self.coverage, n_fitted),
         )
+
+    @property
+    def weight_shares(self) -> np.ndarray:
+        return self.view_weights / (self.view_weights.sum() or 1)
 
 
 def bytes_per_sample(n_clusters: int) -> int:
     """About the most memory that a fit holds for each fitted row."""
-    return 4000 + 48 * needed_width(n_clusters)
+    return 2500 + 32 * sketch_width(n_clusters)
 
 
 def add_view(
     state: State, view: View, scaling: str, n_clusters: int, given_weights: np.ndarray | None = None
 ) -> State:
-    """The state after one more view. `given_weights` has one for each view, this one included."""
-    view, n_fitted, seed = prepare(view), state.samples.n_fitted, state.seed
+    """The state after one more view. `given_weights` has one for each view, this one included.
+
+    `n_clusters` only sets how many directions there is room for.
+    """
+    view, seed, width = prepare(view), state.seed, sketch_width(n_clusters)
     rows, positions = state.samples.fitted_part(view)
-    n_components = min(max(_COMPONENTS, 2 * n_clusters), _MAX_COMPONENTS)
-    n_neighbors = neighbor_count(n_fitted, n_clusters)
+    n_components = int(np.clip(width, _COMPONENTS, _MAX_COMPONENTS))
     projected = project_view(
-        view, rows, scaling, n_clusters, n_components, _PASSES, n_neighbors, seed
-    )
-    projected = projected.scattered(positions, n_fitted)
-    points = projected.directions()
-    partners = view_neighbors(projected, points, n_clusters, seed)
-    mean, whitening, own = whiten(points, projected.present, n_clusters)
+        view, rows, scaling, n_clusters, n_components, _PASSES, N_NEIGHBORS, seed
+    ).scattered(positions, state.samples.n_fitted)
+    projection, present = projected.projection, projected.present
 
-    probe = points[state.agreement.samples] @ whitening[:, : np.clip(n_clusters, 10, 32)]
-    agreement = state.agreement.joined(probe, projected.projection.signal_to_noise * bool(len(own)))
-    weights = agreement.weights() if given_weights is None else given_weights
-    weights = weights / (weights.sum() or 1)
+    # The view's signal, and its neighbors there.
+    normalize = isinstance(projection.scaler, SparseScaler) and projection.scaler.unit
+    points, edge = projected.scores, projection.noise.edge(present.sum())
+    if normalize:
+        edge *= present.sum() / (squared_norms(points).sum() or 1)
+        points = projected.directions()
+    signal = find_signal(points, present, projection, edge, stage_rng(seed, 6))
+    partners = view_neighbors(projected, points, signal, width, stage_rng(seed, 4))
 
-    overlap = cross(state.coordinates.fitted, points) @ whitening
-    width = sketch_width(n_clusters, state.samples.is_sampled)
-    sketch, carry, entry = update_sketch(state.sketch, overlap, own, weights, width)
+    # Its weight. The sketch takes it at what it adds to the total, so a copy adds nothing.
+    probe = points[state.agreement.samples] @ signal.embedding
+    agreement = state.agreement.joined(probe, credit_for(signal, projection.kind))
+    weights = agreement.weights() if given_weights is None else _rescaled(given_weights, state)
+    added = max(weights.sum() - state.view_weights.sum(), 0.01 * weights[-1])
     neighbors = state.neighbors.merged(partners, len(weights) - 1, np.sqrt(weights))
 
-    encoder = Encoder(
-        projected.projection, True, None, mean, (whitening @ entry).astype(np.float32)
-    )
-    term, present = multiply(points, encoder.loadings), projected.present
+    # The sketch.
+    loadings = (signal.embedding * np.sqrt(added)).astype(np.float32)
+    encoder = Encoder.of(projection, normalize, signal.mean, loadings)
+    embedding = encoder.with_zero_rows(multiply(points, loadings), projected.is_zero)
+    coverage = state.coverage + np.float32(weights[-1]) * present
     del points, projected  # The pass over all rows needs the memory.
-    coordinates = state.coordinates.with_view(view, encoder, term, present, carry)
-    return State(seed, state.samples, coordinates, sketch, neighbors, agreement, weights)
+    merge = update_sketch(state.coordinates.fitted, embedding, width)
+    coordinates = state.coordinates.with_view(view, encoder, merge, embedding)
+    return State(seed, state.samples, coordinates, neighbors, agreement, weights, coverage)
 
 
-def sketch_and_graph(state: State, n_clusters: int) -> tuple[np.ndarray, np.ndarray, FusedGraph]:
-    """The factors of the coordinates in use, the sketch S that they give, and W."""
-    scale = state.sketch.scale(state.samples.n_fitted, n_clusters)
-    sketch = state.coordinates.fitted[:, : len(scale)] * scale
-    constraints = state.samples.fitted_constraints()
-    graph = fused_graph(
-        state.neighbors, state.view_weights, sketch, constraints, n_clusters, state.seed
-    )
-    return scale, sketch, graph
+def _rescaled(weights: np.ndarray, state: State) -> np.ndarray:
+    """The user's weights, in the unit of those that the sketch has."""
+    if weights[:-1].any() and state.view_weights.any():
+        return weights * (state.view_weights.sum() / weights[:-1].sum())
+    return weights / (weights.max() or 1)
+
+
+def points_and_graph(state: State) -> tuple[float, np.ndarray, FusedGraph | None]:
+    """The lift, U = the unit rows of [S, lift], and W, unless no view tells anything."""
+    sketch, rng = restored(state.coordinates.fitted), stage_rng(state.seed, 5)
+    lift = lift_for(squared_norms(sketch.T) / len(sketch))
+    points = lift_rows(sketch, lift)
+    included = squared_norms(points) > 0
+    if not included.any():
+        return lift, points, None
+    # A row of zeros in every view has no coverage, but it is a sample like any other.
+    is_faint = state.coverage < _LOW_WEIGHT * state.coverage[included].mean()
+    included &= ~(is_faint & has_view(state.coordinates.fitted))
+    return lift, points, fused_graph(state.neighbors, state.weight_shares, points, included, rng)
 
 
 def cluster(
     state: State, n_clusters: int | None, previous_labels: np.ndarray | None = None
 ) -> ContinualModel[State]:
-    """Labels for every sample, numbered after `previous_labels`. `n_clusters` None is chosen."""
-    samples, coordinates, k_scores = state.samples, state.coordinates, None
-    scale, sketch, graph = sketch_and_graph(state, n_clusters or UNKNOWN_CLUSTERS)
+    """Labels for every sample, numbered after `previous_labels`. `n_clusters` None is found."""
+    if n_clusters is not None:
+        state.samples.constraints.check_labels_below(n_clusters)
+    lift, points, graph = points_and_graph(state)
+    if graph is None:
+        return empty_model(state, n_clusters or max(state.samples.constraints.n_labels, 1))
+    embedding, objective = smooth(graph.matrix, points[graph.rows])
+    partition = _best_partition(state, graph, points, embedding, n_clusters)
+    n_clusters = n_clusters or max(partition.labels.max() + 1, state.samples.constraints.n_labels)
+    found = graph.rows, embedding, objective, partition, int(n_clusters)
+    return fitted_model(state, lift, points, *found, previous_labels)
+
+
+def _best_partition(
+    state: State,
+    graph: FusedGraph,
+    points: np.ndarray,
+    embedding: np.ndarray,
+    n_clusters: int | None,
+) -> Partition:
+    matrix, rng = graph.matrix, stage_rng(state.seed, 3)
+    constraints = state.samples.fitted_constraints().among(graph.rows, len(points))
+    if constraints:  # They guide a copy, so that `embedding_` is not made from labels.
+        pairs = constraints.matrix(len(embedding), rng)
+        embedding = smooth(Sparse.of(matrix.to_scipy() + pairs), points[graph.rows])[0]
+        matrix = Sparse.of(matrix.to_scipy() + pairs.maximum(0))
+    matrix, n_known = sharpen(matrix, embedding), state.samples.constraints.n_labels
     if n_clusters is None:
-        k_scores = score_counts(graph, coordinates.fitted, samples.constraints, state.seed)
-        n_clusters = best_count(k_scores)
-    samples.constraints.check_labels_below(n_clusters)
-    candidates = candidate_embeddings(graph, sketch, coordinates.fitted, n_clusters)
+        partition = refined(discovered(matrix, embedding))
+        if partition.labels.max() + 1 >= n_known:
+            return partition
+    n_clusters = n_clusters or n_known
+    start = _kmeans(embedding, constraints, n_clusters, rng)
+    if len(np.unique(constraints.known[:, 1])) == n_clusters:  # Every cluster has been named.
+        return corrected(matrix, embedding, start, is_final=True)
+    return refined(corrected(matrix, embedding, start, is_final=False))
 
-    rng, constraints = stage_rng(state.seed, 3), samples.fitted_constraints()
-    inputs, linked = normalize_rows(sketch), constraints.ties()
-    del sketch
-    informed = coordinates.observed & (squared_norms(inputs) > 0)
-    included = informed & ~candidates.excluded
-    included[linked] = informed[linked]
-    ties = np.vstack([duplicate_pairs(inputs, rng), linked])
-    assignment = best_assignment(
-        graph, candidates, included, ties, constraints.known, n_clusters, int(rng.integers(2**31))
+
+def _kmeans(
+    points: np.ndarray, constraints: Constraints, n_clusters: int, rng: np.random.Generator
+) -> np.ndarray:
+    everyone, ties = np.ones(len(points), bool), constraints.ties()
+    points = points.copy() if len(ties) else points
+    return assign_labels(points, everyone, ties, constraints.known, n_clusters, rng).labels
+
+
+def sample_graph(model: ContinualModel[State]) -> sp.csr_array:
+    """The sharpened W over all samples. Rows that took no part in it have no edges."""
+    graph, samples = points_and_graph(model.state)[2], model.state.samples
+    if graph is None:
+        return sp.csr_array((samples.n_samples,) * 2, dtype=np.float32)
+    edges = sharpen(graph.matrix, model.fitted_embedding[graph.rows]).tidy().tocoo()
+    rows = samples.fitted_rows[graph.rows]
+    matrix = sp.csr_array(
+        (edges.data, (rows[edges.row], rows[edges.col])), (samples.n_samples,) * 2
     )
-    assignment = renumber(assignment, samples, previous_labels)
-
-    predictor = Predictor.fit(scale, inputs, assignment, rng)
-    embedding, centers = assignment.embedding, assignment.centers
-    if (late := informed & ~included).any():  # These are labeled as new samples are.
-        embedding[late] = predictor.regressor(inputs[late])
-        assignment.labels[late] = assign(embedding[late], centers)
-    labels = label_all(assignment, predictor, samples, coordinates)
-    clustering = Clustering(labels, centers, candidates.objective, candidates.converged, k_scores)
-    return ContinualModel(state, clustering, embedding, predictor)
+    return sp.csr_array(matrix.maximum(matrix.T))

@@ -5,22 +5,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastmvc._continual.samples import Samples
-from fastmvc._fastmvc.algorithm import UNKNOWN_CLUSTERS, State, add_view, sketch_and_graph
-from fastmvc._fastmvc.n_clusters import score_counts
+from fastmvc._continual.samples import FITTED_ROWS, Samples
+from fastmvc._fastmvc.algorithm import UNKNOWN_CLUSTERS, State, add_view, points_and_graph
+from fastmvc._fastmvc.graph import sharpen, smooth
+from fastmvc._fastmvc.partition import discovered
 from fastmvc._input.intake import View
 from fastmvc._input.sample_index import SampleIndex
-from fastmvc._solvers.neighbors import EXACT_SAMPLES
 
 
-def score_counts_on_sample(
+def choose_count(
     index: SampleIndex, views: Sequence[View], scalings: Sequence[str], seed: int
-) -> np.ndarray:
-    """FastMVC's rows (k, score), from a sample of the rows of views that `index` has aligned."""
-    state = State.empty(Samples().grown(index, EXACT_SAMPLES, seed), seed)
+) -> tuple[int, np.ndarray | None]:
+    """The number that FastMVC finds in views that `index` has aligned, and its rows (k, score)."""
+    state = State.empty(Samples().grown(index, FITTED_ROWS, seed), seed)
     # No other row gets a label here, so none is read.
     state = replace(state, coordinates=replace(state.coordinates, all_coordinates=None))
     for view, scaling in zip(views, scalings, strict=True):
         state = add_view(state, view, scaling, UNKNOWN_CLUSTERS)
-    graph = sketch_and_graph(state, UNKNOWN_CLUSTERS)[2]
-    return score_counts(graph, state.coordinates.fitted, state.samples.constraints, seed)
+    _, points, graph = points_and_graph(state)
+    if graph is None:
+        return 1, None
+    embedding = smooth(graph.matrix, points[graph.rows])[0]
+    partition = discovered(sharpen(graph.matrix, embedding), embedding)
+    return int(partition.labels.max()) + 1, partition.k_scores

@@ -1,15 +1,26 @@
 """The recommended estimator."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+import scipy.sparse as sp
 
+from fastmvc._backend.blocks import Rows
+from fastmvc._backend.rows import collect, derive
+from fastmvc._backend.threads import running
 from fastmvc._base import parameters
-from fastmvc._base.continual import ContinualClusterer
-from fastmvc._base.incoming import IncomingViews
+from fastmvc._base.continual import ContinualClusterer, with_history
+from fastmvc._base.incoming import IncomingViews, require_room
 from fastmvc._continual.model import ContinualModel
-from fastmvc._fastmvc.algorithm import UNKNOWN_CLUSTERS, State, add_view, bytes_per_sample, cluster
+from fastmvc._fastmvc.algorithm import (
+    UNKNOWN_CLUSTERS,
+    State,
+    add_view,
+    bytes_per_sample,
+    cluster,
+    sample_graph,
+)
 from fastmvc._fastmvc.layout import LAYOUT
 from fastmvc._input.intake import Name
 
@@ -22,8 +33,8 @@ class FastMVC(ContinualClusterer):
 
     Parameters
     ----------
-    n_clusters : int or "auto", default=8
-        The number of clusters. "auto" chooses it from 2 to 40; see `k_scores_`.
+    n_clusters : int or "auto", default="auto"
+        The number of clusters. "auto" finds it: one for noise, and as many as the data show.
     view_weights : list or dict of float, optional
         Each view's say, in place of the weights that the method would find. A view without an
         entry weighs 1.
@@ -48,7 +59,7 @@ class FastMVC(ContinualClusterer):
 
     def __init__(
         self,
-        n_clusters: int | str = 8,
+        n_clusters: int | str = "auto",
         *,
         view_weights: Any = None,
         view_widths: Any = None,
@@ -77,7 +88,7 @@ class FastMVC(ContinualClusterer):
     def _update(
         self, before: ContinualModel[State] | None, incoming: IncomingViews
     ) -> ContinualModel[State]:
-        n_clusters = self._checked_clusters(incoming.index.n_samples)
+        n_clusters = parameters.cluster_count(self.n_clusters, incoming.index.n_samples)
         assumed, state = n_clusters or UNKNOWN_CLUSTERS, before.state if before else None
         for samples, view, scaling in incoming.one_by_one(
             assumed, lambda _: bytes_per_sample(assumed)
@@ -102,12 +113,72 @@ class FastMVC(ContinualClusterer):
                 "check that their rows are the same samples, in one order or with shared IDs"
             )
 
+    def recluster(self, n_clusters: int | str) -> Self:
+        """Find another number of clusters from what the model remembers, without the views.
+
+        A cluster that persists keeps its number, if that is below the new count. If the call
+        fails, the model is as it was.
+
+        Parameters
+        ----------
+        n_clusters : int or "auto"
+            It replaces the parameter of that name.
+        """
+        before = self._fitted
+        wanted = parameters.cluster_count(n_clusters, before.index.n_samples)
+        with running(self.n_jobs):
+            require_room(before.state.samples.n_fitted, wanted or 1, bytes_per_sample(wanted or 1))
+            model = cluster(before.state, wanted, before.clustering.labels)
+        self._adopt(with_history(model, before))
+        self.n_clusters = n_clusters
+        return self
+
+    @property
+    def levels_(self) -> np.ndarray:
+        """Nested clusterings, of shape (n_levels, n_samples), from coarse to fine.
+
+        There are at most eight, and `labels_` is one of them. The last has the finest clusters
+        between which the density dips.
+        """
+        if (levels := self._fitted.levels) is None:
+            return self.labels_[None]
+        return np.array([levels.labels_of(levels.finest, i) for i in range(len(levels.table))])
+
+    @property
+    def graph_(self) -> sp.csr_array:
+        """The fused neighbor graph: symmetric, n × n, in the order of `labels_`, made without them.
+
+        Only the fitted samples have edges (see `max_samples`). It is computed when it is read.
+        """
+        with running(self.n_jobs):
+            return sample_graph(self._fitted)
+
+    @property
+    def outlier_scores_(self) -> np.ndarray:
+        """`outlier_score` for the fitted samples."""
+        model = self._fitted
+        with running(self.n_jobs):
+            rows = model.state.coordinates.every
+            return collect(derive(model.predictor.outlier_score, rows, width=None))
+
+    def outlier_score(self, views: Any) -> np.ndarray:
+        """How little each new sample belongs to any cluster. Takes what `predict` takes.
+
+        Higher is stranger. It is the distance from the nearest of a few hundred landmarks, from 0
+        to 2, and more for a row that is out of range. It ranks samples and is not a probability.
+        """
+        return self._apply(_outlier_rows, views)[0]
+
     @property
     def view_weights_(self) -> np.ndarray:
         """Each view's say, in the order of `view_names_`. They sum to 1."""
-        return self._fitted.state.view_weights.copy()
+        return self._fitted.state.weight_shares
 
     @property
     def view_agreement_(self) -> np.ndarray:
         """For each pair of views, how alike they see the samples: 0 by chance, 1 for a copy."""
         return self._fitted.state.agreement.alignment.copy()
+
+
+def _outlier_rows(model: ContinualModel[State], numbers: Sequence[int], *sources: Rows) -> Rows:
+    return derive(model.from_terms(model.predictor.outlier_score, numbers), *sources, width=None)

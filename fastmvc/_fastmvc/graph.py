@@ -1,101 +1,123 @@
-"""FastMVC's memory of the views' neighbors, and the graph fused from it."""
+"""FastMVC's memory of the views' neighbors, the graph fused from it, and smoothing on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastmvc._backend.arrays import Sparse, multiply, normalize_rows, squared_norms
-from fastmvc._backend.blocks import row_blocks
-from fastmvc._backend.graphs import neighbor_graph
-from fastmvc._backend.rows import ROW_BLOCK
-from fastmvc._backend.threads import parallel_map
-from fastmvc._continual.constraints import Constraints
+from fastmvc._backend.arrays import (
+    Sparse,
+    distinct_rows,
+    lift_rows,
+    multiply,
+)
+from fastmvc._backend.communities import members_of
+from fastmvc._backend.graphs import (
+    edge_distances,
+    neighbor_graph,
+    normalize,
+    propagate,
+    renumber_lists,
+    row_sums,
+    scale_edges,
+)
+from fastmvc._fastmvc.signal import Signal, lift_for
 from fastmvc._preprocessing.projected import ProjectedView
-from fastmvc._solvers.neighbors import EXACT_SAMPLES, find_neighbors
+from fastmvc._solvers.neighbors import find_neighbors
 from fastmvc._solvers.pair_buffer import PairBuffer
-from fastmvc._solvers.seeds import stage_rng
 
-_NEIGHBOR_COMPONENTS = 64
-_BUFFERED_VIEWS = 5
-_LOW_ENERGY = 0.06
+N_NEIGHBORS = 10
+_BUFFERED_VIEWS = 6
+# The weight of the sketch's own neighbors, against 1 for all the views'.
+_JOINT = 1 / 3
+_SAME_POINT = 1e-9
+_SMOOTHING, _STEPS = 0.8, 6
 
 
 @dataclass(frozen=True)
 class FusedGraph:
-    """W. Its row i is sample order[i], so that neighbors lie close together in memory."""
+    """W. Its node i is the fitted row `rows[i]`, so that neighbors lie close together in memory."""
 
     matrix: Sparse
-    order: np.ndarray
-
-    def in_sample_order(self, rows: np.ndarray) -> np.ndarray:
-        position = np.empty_like(self.order)
-        position[self.order] = np.arange(len(position))
-        return rows.take(position, 0)
-
-    def smooth(self, points: np.ndarray) -> np.ndarray:
-        """W @ points, with both in the samples' order."""
-        return self.in_sample_order(multiply(self.matrix, points.take(self.order, 0)))
-
-
-def _most_neighbors(n_samples: int) -> int:
-    return 20 if n_samples <= EXACT_SAMPLES else 10
-
-
-def neighbor_count(n_samples: int, n_clusters: int) -> int:
-    return int(np.clip(n_samples // (2 * n_clusters), 5, _most_neighbors(n_samples)))
+    rows: np.ndarray
 
 
 def empty_buffer(n_samples: int) -> PairBuffer:
-    return PairBuffer.empty(n_samples, _BUFFERED_VIEWS * _most_neighbors(n_samples))
+    return PairBuffer.empty(n_samples, _BUFFERED_VIEWS * N_NEIGHBORS)
 
 
 def view_neighbors(
-    view: ProjectedView, points: np.ndarray, n_clusters: int, seed: int
+    view: ProjectedView, points: np.ndarray, signal: Signal, width: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Each sample's neighbors within a view, whose `directions` are `points`."""
+    """Each sample's neighbors within a view, by the first `width` directions of its signal."""
     if view.partners is not None:
         return view.partners
-    leading = normalize_rows(points[:, : max(_NEIGHBOR_COMPONENTS, 2 * n_clusters)])
-    n_neighbors = neighbor_count(len(points), n_clusters)
-    return find_neighbors(leading, view.present, n_neighbors, stage_rng(seed, 4))[0]
-
-
-def low_weight_samples(sketch: np.ndarray) -> np.ndarray:
-    """Samples that only views of little weight have seen. At unit length they would form a
-    component of their own in the graph, and take its leading directions."""
-    energy = squared_norms(sketch)
-    return energy <= _LOW_ENERGY * energy.mean()
+    denoised = multiply(points, signal.denoising[:, :width])
+    directions = lift_rows(denoised, lift_for(signal.variances))
+    if view.projection.kind == "Partition":
+        return find_neighbors(directions, view.present, N_NEIGHBORS, rng)[0]
+    return _distinct_neighbors(directions, view.present, rng)[0]
 
 
 def fused_graph(
     buffer: PairBuffer,
     weights: np.ndarray,
-    sketch: np.ndarray,
-    constraints: Constraints,
-    n_clusters: int,
-    seed: int,
+    points: np.ndarray,
+    included: np.ndarray,
+    rng: np.random.Generator,
 ) -> FusedGraph:
-    """Half from the views' neighbors, by their `weights`, and half from the sketch's."""
-    rng, outside = stage_rng(seed, 5), low_weight_samples(sketch)
-    n_neighbors = neighbor_count(len(sketch), n_clusters)
-    joint, order = find_neighbors(normalize_rows(sketch), ~outside, n_neighbors, rng, reach=8)
+    """Over the `included` rows: the views' neighbors by their `weights`, and those of `points`."""
+    joint, order = _distinct_neighbors(points, included, rng)
+    rows = order[included[order]]
     columns = np.flatnonzero(
         (buffer.sources >= 0) & (weights[buffer.sources] > 0.01 * weights.max())
     )
     views, groups = np.unique(buffer.sources[columns], return_inverse=True)
-    groups = np.append(groups, np.full(n_neighbors, len(views)))
-    position = np.full(len(order) + 1, -1, np.int32)
-    position[order] = np.where(outside[order], -1, np.arange(len(order)))
-    partners = np.empty((len(order), len(groups)), np.int32)
+    groups = np.append(groups, np.full(N_NEIGHBORS, len(views)))
+    partners = renumber_lists([(buffer.partners, columns), (joint, np.arange(N_NEIGHBORS))], rows)
+    return FusedGraph(neighbor_graph(partners, groups, np.append(weights[views], _JOINT)), rows)
 
-    def reorder(span: slice) -> None:
-        rows = order[span]
-        lists = buffer.partners.take(rows, 0).take(columns, 1), joint.take(rows, 0)
-        position.take(np.hstack(lists), out=partners[span], mode="wrap")
 
-    parallel_map(reorder, row_blocks(len(order), ROW_BLOCK))
-    partners[outside[order]] = -1
-    matrix = neighbor_graph(partners, groups, np.append(weights[views], 1))
-    if constraints:
-        matrix = Sparse.of(matrix.to_scipy() + constraints.matrix(len(order), rng)[order][:, order])
-    return FusedGraph(matrix, order)
+def _distinct_neighbors(
+    points: np.ndarray, included: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """`find_neighbors`, with a row's copies counted as one, and as the nearest.
+
+    Else they would be each other's only neighbors, and so a cluster. Where the rows take few
+    values, that is what they are, so the neighbors come from at most a tenth of the values.
+    """
+    first, sets = distinct_rows(points)
+    is_first = included & (first[sets] == np.arange(len(points)))
+    partners, order = find_neighbors(points, is_first, N_NEIGHBORS, rng)
+    if (is_first == included).all():
+        return partners, order
+    partners, (members, starts) = partners[first[sets]], members_of(sets)
+    n_used = int(np.clip(is_first.sum() // 10, 1, N_NEIGHBORS))
+    own = np.column_stack([first[sets], partners])[:, np.arange(N_NEIGHBORS) % n_used]
+    partners = np.where((np.diff(starts)[sets] > 1)[:, None], own, partners)
+    drawn = members[rng.integers(starts[sets[partners]], starts[sets[partners] + 1])]
+    return np.where((partners < 0) | ~included[:, None], -1, drawn).astype(np.int32), order
+
+
+def smooth(graph: Sparse, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Z ← the unit rows of α·W·Z + (1 − α)·U, from Z = U = `points`.
+
+    Also returns the mean of α⟨z_i, (W·Z)_i⟩ + 2(1 − α)⟨z_i, u_i⟩ before each step.
+    """
+    smoothed, objective = propagate(graph, points, _SMOOTHING, _STEPS)
+    return smoothed, objective / len(points)
+
+
+def sharpen(graph: Sparse, points: np.ndarray) -> Sparse:
+    """W with each edge divided by (1 + d²/(s_i·s_j))², and normalized again.
+
+    d is its length in `points`, and s_i the geometric mean of those at node i. An edge that only
+    one view supports, between samples that another tells apart, thus loses its weight.
+    """
+    squares = edge_distances(graph, points)
+    apart = graph.weights * (squares > _SAME_POINT)
+    logs = row_sums(replace(graph, weights=apart * np.log(squares + np.float32(1e-30))))
+    scales = np.exp(-logs / (2 * row_sums(replace(graph, weights=apart)) + np.float32(1e-30)))
+    relative = scale_edges(replace(graph, weights=squares), scales)
+    squares += 1
+    np.divide(graph.weights, np.square(squares, out=squares), out=squares)
+    return normalize(relative)

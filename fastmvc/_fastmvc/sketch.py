@@ -1,97 +1,45 @@
-"""FastMVC's memory of the views' directions: the sketch."""
-
-from dataclasses import dataclass, field
+"""FastMVC's memory of the views' directions: the leading principal components of them all."""
 
 import numpy as np
 
-from fastmvc._backend.blocks import row_blocks
-from fastmvc._backend.rows import ROW_BLOCK
-from fastmvc._backend.threads import parallel_sum
+from fastmvc._backend.arrays import cross
+from fastmvc._continual.coordinates import Merge, has_view
 from fastmvc._solvers.algebra import principal_axes
-from fastmvc._solvers.neighbors import EXACT_SAMPLES
-from fastmvc._solvers.spectral import SPARE_DIRECTIONS
 
-_WIDTH, _SAMPLED_WIDTH, _MAX_WIDTH = 128, 32, 512
-# The sketch's directions that the fusion uses, for few samples and for many.
-_USED, _USED_OF_MANY = 32, 48
+_WIDTH, _MAX_WIDTH = 63, 511
+# Beyond the first few, a direction with less than this share of the first's variance is dropped.
+_FEW, _FAINT = 15, 0.01
 
 
-@dataclass(frozen=True)
-class Sketch:
-    """The state's coordinates U are orthonormal; times `singular_values` they are the sketch S.
+def sketch_width(n_clusters: int) -> int:
+    """The most directions that are kept. With the lift, they fill whole vectors."""
+    return int(np.clip(2 * n_clusters // 16 * 16 - 1, _WIDTH, _MAX_WIDTH))
 
-    `view_loadings[v]` is view v's embedding in those coordinates, which lets its weight be revised.
+
+def update_sketch(sketch: np.ndarray, embedding: np.ndarray, width: int) -> Merge:
+    """The map from [S, E] to its leading principal components.
+
+    A sample that has only one of the two gets the other by ridge regression on those that have
+    both. With zeros in its place, samples would cluster by the views that they have.
     """
-
-    singular_values: np.ndarray = field(default_factory=lambda: np.empty(0))
-    view_loadings: tuple[np.ndarray, ...] = ()
-
-    def scale(self, n_samples: int, n_clusters: int) -> np.ndarray:
-        """The factors of the leading coordinates, which are those that clustering uses."""
-        needed, many = needed_width(n_clusters), n_samples > EXACT_SAMPLES
-        scale = self.singular_values[: max(_USED_OF_MANY if many else _USED, needed)]
-        # With many samples noise shows as a flat tail, whose level can be taken off.
-        if many and len(scale) >= max(_SAMPLED_WIDTH, needed + 8):
-            scale = np.sqrt(scale**2 - 0.8 * self.singular_values[: len(scale) + 1][-1] ** 2)
-        return scale.astype(np.float32)
-
-
-def needed_width(n_clusters: int) -> int:
-    """The fewest directions of the sketch that can hold the clusters."""
-    return min(n_clusters + SPARE_DIRECTIONS, _MAX_WIDTH)
+    n_old, joined = sketch.shape[1], np.hstack([sketch, embedding])
+    both = has_view(sketch) & has_view(embedding)
+    complete = joined if both.all() else joined[both]
+    gram = cross(complete, complete) if len(complete) else np.zeros((joined.shape[1],) * 2)
+    old, new = slice(n_old), slice(n_old, None)
+    fills = _regress(gram, old, new, len(complete)), _regress(gram, new, old, len(complete))
+    if not both.all():
+        parts = np.split(np.eye(len(gram), dtype=np.float32), [n_old])
+        filled = Merge(parts[0], parts[1], *fills)(sketch[~both], embedding[~both])
+        gram += cross(filled, filled)
+    values, axes = principal_axes(gram, width)
+    kept = max(np.count_nonzero(values**2 > _FAINT * values.max(initial=0) ** 2), _FEW)
+    axes = axes[:, :kept].astype(np.float32)
+    return Merge(axes[old].copy(), axes[new].copy(), *fills)
 
 
-def sketch_width(n_clusters: int, is_sampled: bool) -> int:
-    """Spare directions make the result independent of the order; many rows do so anyway."""
-    needed = needed_width(n_clusters)
-    return max(_SAMPLED_WIDTH, needed) if is_sampled else max(_WIDTH, needed + 32)
-
-
-def whiten(
-    points: np.ndarray, present: np.ndarray, n_clusters: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Center `points` in place. Returns their mean, the map to the embedding E, and diag(EᵀE).
-
-    A singular value s becomes s/√(s² + s_k²), so that no view or direction dominates.
-    """
-    n_present = max(int(present.sum()), 1)
-    blocks = row_blocks(len(points), 2 * ROW_BLOCK)
-    total = parallel_sum(lambda span: present[span].astype(np.float32) @ points[span], blocks)
-    mean = (total / n_present).astype(np.float32)
-
-    def center(span: slice) -> np.ndarray:
-        block = points[span]
-        block -= mean
-        block[~present[span]] = 0
-        return block.T @ block
-
-    values, axes = principal_axes(parallel_sum(center, blocks))
-    kept = values > 1e-5 * np.sqrt(n_present)
-    values, axes = values[kept], axes[:, kept]
-    gain = np.sqrt(n_present / (values**2 + values[:n_clusters].min(initial=np.inf) ** 2))
-    return mean, (axes * gain).astype(np.float32), (values * gain) ** 2
-
-
-def update_sketch(
-    sketch: Sketch, overlap: np.ndarray, own: np.ndarray, weights: np.ndarray, width: int
-) -> tuple[Sketch, np.ndarray, np.ndarray]:
-    """The leading principal components of [S, E], with the old views reweighted inside S.
-
-    `overlap` is UᵀE, U being the old coordinates, and `own` is diag(EᵀE). Also returns the maps
-    from U and from E to the new coordinates.
-    """
-    n_old = len(overlap)
-    old = np.zeros((n_old, n_old))
-    for loadings, weight in zip(sketch.view_loadings, weights, strict=False):
-        old += weight * (loadings @ loadings.T)
-    sizes, axes = principal_axes(old)
-    old_part, new_part = axes * sizes, np.sqrt(weights[-1])
-    between = old_part.T @ overlap * new_part
-    joint = np.block([[np.diag(sizes**2), between], [between.T, np.diag(own * weights[-1])]])
-    singular_values, mixing = principal_axes(joint, width, cutoff=3e-3)
-    carry = old_part @ mixing[: len(sizes)] / singular_values
-    entry = new_part * mixing[len(sizes) :] / singular_values
-    turn = (carry + overlap @ entry).T.astype(np.float32)
-    newest = (carry.T @ overlap + entry.T * own).astype(np.float32)
-    turned = (turn @ loadings for loadings in sketch.view_loadings)
-    return Sketch(singular_values, (*turned, newest)), carry, entry
+def _regress(gram: np.ndarray, inputs: slice, targets: slice, n_rows: int) -> np.ndarray:
+    """From the Gram matrix of `n_rows` rows. The ridge weighs as one row for each input."""
+    normal = gram[inputs, inputs]
+    ridge = np.diag(np.diag(normal) * len(normal) / max(n_rows, 1) + 1e-30)
+    return np.linalg.solve(normal + ridge, gram[inputs, targets]).astype(np.float32)

@@ -1,20 +1,27 @@
-"""Judging views without labels: a view counts if another bears it out, and copies share a vote."""
+"""Weighing views without labels: each counts for its own signal, and copies share their say."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fastmvc._backend.rows import pad_rows, sample_rows
+from fastmvc._fastmvc.signal import Signal
 
-_PROBE_SAMPLES = 1024
-# Agreement of this many standard deviations above chance earns no credit, and full credit.
-_Z_SCORES = (4.0, 8.0)
-# The same for a view's `signal_to_noise`, which is 1 for independent columns.
-_SIGNAL_TO_NOISE = (1.2, 1.6)
-_UNCONFIRMED, _NOISE = 0.1, 1e-3
-_COPY, _REPEAT = 0.95, 0.995
-_COPY_POWER = 8
-_MIN_OVERLAP = 20
+_PROBE_SAMPLES, _PROBE_WIDTH, _MIN_OVERLAP = 1024, 10, 20
+# The share of signal that earns half the credit, and the credit of pure noise.
+_HALF_CREDIT, _NOISE = 0.2, 2e-3
+_REPEAT, _COPY_POWER = 0.995, 8
+# Views agree if their alignment is this many standard deviations above chance.
+_AGREEMENT = 4.0
+
+
+def credit_for(signal: Signal, kind: str) -> float:
+    """From next to nothing for noise, to about 1. A constant view has none.
+
+    Any labels at all make a clear partition, so one counts as a view that is half in doubt.
+    """
+    share = _HALF_CREDIT if kind == "Partition" else signal.share
+    return (share**2 / (share**2 + _HALF_CREDIT**2) + _NOISE) * bool(len(signal.variances))
 
 
 @dataclass(frozen=True)
@@ -27,7 +34,7 @@ class ViewAgreement:
 
     samples: np.ndarray
     probes: tuple[np.ndarray, ...]
-    signal_to_noise: np.ndarray
+    credits: np.ndarray
     alignment: np.ndarray
     z_scores: np.ndarray
 
@@ -47,31 +54,28 @@ class ViewAgreement:
         probes = tuple(pad_rows(probe, len(samples)) for probe in self.probes)
         return replace(self, samples=samples, probes=probes)
 
-    def joined(self, probe: np.ndarray, signal_to_noise: float) -> "ViewAgreement":
-        probe = probe.astype(np.float16)
+    def joined(self, probe: np.ndarray, credit: float) -> "ViewAgreement":
+        probe = probe[:, :_PROBE_WIDTH].astype(np.float16)
         alignment, z_scores = np.pad(self.alignment, (0, 1)), np.pad(self.z_scores, (0, 1))
         for number, other in enumerate(self.probes):
             aligned, sure = _compare(probe.astype(np.float64), other.astype(np.float64))
             alignment[number, -1] = alignment[-1, number] = aligned
             z_scores[number, -1] = z_scores[-1, number] = sure
         alignment[-1, -1] = 1
-        ratios = np.append(self.signal_to_noise, signal_to_noise)
-        return ViewAgreement(self.samples, (*self.probes, probe), ratios, alignment, z_scores)
+        credits = np.append(self.credits, credit)
+        return ViewAgreement(self.samples, (*self.probes, probe), credits, alignment, z_scores)
 
     @property
     def no_agreement(self) -> bool:
-        """Whether several views have structure and no two agree, as when rows are mismatched."""
-        several = np.count_nonzero(self.signal_to_noise > _SIGNAL_TO_NOISE[1]) > 1
-        return bool(several and len(self.samples) >= 200 and self.z_scores.max() < _Z_SCORES[0])
+        """Whether several views have signal and no two agree, as when rows are mismatched."""
+        several = np.count_nonzero(self.credits > 0.6) > 1
+        return bool(several and len(self.samples) >= 200 and self.z_scores.max() < _AGREEMENT)
 
     def weights(self) -> np.ndarray:
-        independent = self.alignment < _COPY
-        confirmed = np.interp((self.z_scores * independent).max(1), _Z_SCORES, (0, 1))
-        plausible = np.interp(self.signal_to_noise, _SIGNAL_TO_NOISE, (_NOISE, _UNCONFIRMED))
         # Repeats are counted first, so that repeating a view changes no other view's say.
         repeats = (self.alignment > _REPEAT).sum(1)
         copies = repeats * (np.clip(self.alignment, 0, 1) ** _COPY_POWER @ (1 / repeats))
-        return np.maximum(confirmed, plausible) / copies * (self.signal_to_noise > 0)
+        return self.credits / copies
 
 
 def _alignment(first: np.ndarray, second: np.ndarray) -> float:

@@ -30,13 +30,3 @@ def merge_pairs(
 def scale_entries(
     offsets: ndarray, indices: ndarray, weights: ndarray, factors: ndarray, start: int, stop: int
 ) -> None: ...
-def weigh_labels(
-    offsets: ndarray,
-    indices: ndarray,
-    weights: ndarray,
-    labels: ndarray,
-    start: int,
-    stop: int,
-    inside: ndarray,
-    total: ndarray,
-) -> None: ...

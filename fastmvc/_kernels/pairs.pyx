@@ -112,23 +112,3 @@ def scale_entries(
         for i in range(start, stop):
             for e in range(offsets[i], offsets[i + 1]):
                 weights[e] *= factors[i] * factors[indices[e]]
-
-
-def weigh_labels(
-    const int64_t[::1] offsets, const int32_t[::1] indices, const float[::1] weights,
-    const int32_t[::1] labels, Py_ssize_t start, Py_ssize_t stop, double[::1] inside,
-    double[::1] total,
-):
-    """Add up per label the weight of CSR rows start:stop, and the part that stays in the label."""
-    cdef Py_ssize_t i
-    cdef int64_t e
-    cdef int32_t label
-    cdef float kept, whole
-    with nogil:
-        for i in range(start, stop):
-            label, kept, whole = labels[i], 0, 0
-            for e in range(offsets[i], offsets[i + 1]):
-                kept += weights[e] * (labels[indices[e]] == label)
-                whole += weights[e]
-            inside[label] += kept
-            total[label] += whole

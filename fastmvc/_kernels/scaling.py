@@ -31,17 +31,19 @@ def scale_dense(
     origin: np.ndarray,
     gain: np.ndarray,
     shift: np.ndarray,
-    lift: np.float32,
-    limit: np.float32,
+    bounds: np.ndarray,
     out: np.ndarray,
     present: np.ndarray,
 ) -> bool:
-    """Write z = (x − origin)·gain, or √z − shift if there is a `shift`, within ±limit; 0 for NaN.
+    """Write z = (x − origin)·gain, or √z − shift if there is a `shift`; 0 for NaN.
 
-    `out` has one more column. If `lift` is positive it goes there, and rows get unit length.
+    `bounds` holds limit, tail, lift and max_norm. Beyond ±limit, |z| becomes
+    limit + tail·(1 − limit/|z|). `out` has one more column. If lift is positive it goes there, and
+    each row is divided by its length, or by max_norm if that is less.
     A row of NaN stays zero and is not `present`. Returns whether any cell is infinite.
     """
-    width, zero = block.shape[1], np.float32(0)
+    limit, tail, lift, max_norm = bounds[0], bounds[1], bounds[2], bounds[3]
+    width, zero, largest = block.shape[1], np.float32(0), np.float32(LIMIT)
     infinite = np.int32(0)
     for i in range(block.shape[0]):
         row, scaled = block[i], out[i]
@@ -51,19 +53,25 @@ def scale_dense(
             scaled[j] = (value - origin[j]) * gain[j]
         for j in range(len(shift)):
             scaled[j] = np.sqrt(zero if scaled[j] < zero else scaled[j]) - shift[j]
-        known, square = np.int32(0), zero
+        known, beyond, square = np.int32(0), np.int32(0), zero
         for j in range(width):
             z = scaled[j]
             known = np.int32(known | np.int32(z == z))
+            beyond = np.int32(beyond | np.int32(abs(z) > limit))
             z = z if z == z else zero
-            z = limit if z > limit else z
-            z = -limit if z < -limit else z
             scaled[j] = z
             square += z * z
+        if beyond:
+            square = zero
+            for j in range(width):
+                size = min(abs(scaled[j]), largest)
+                size = limit + tail * (np.float32(1) - limit / size) if size > limit else size
+                scaled[j] = -size if scaled[j] < zero else size
+                square += size * size
         present[i] = known != 0
         scaled[width] = lift if known else zero
         if lift > 0:
-            factor = np.float32(1) / np.sqrt(square + lift * lift)
+            factor = np.float32(1) / min(np.sqrt(square + lift * lift), max_norm)
             for j in range(width + 1):
                 scaled[j] *= factor
     return infinite != 0

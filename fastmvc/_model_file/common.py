@@ -42,6 +42,9 @@ _DENSE_SCALER = Record(
     shift=Array("views/N/scaling/shift", float32, "view shifts"),
     lift=Value("views/N/scaling/lift", float, int),
     limit=Value("views/N/scaling/limit", float, int),
+    tail=Value("views/N/scaling/tail", float, int),
+    max_norm=Value("views/N/scaling/max_norm", float, int),
+    by_total=Value("views/N/scaling/by_total", bool),
     zero_is_absent=Value("views/N/scaling/zero_is_absent", bool),
 ).where(
     "views/N/scaling/shift must be empty or as long as the gain",
@@ -69,7 +72,6 @@ PROJECTION = (
         scaler=OneOf("views/N/scaling/form", dense=_DENSE_SCALER, sparse=_SPARSE_SCALER),
         components=Array("views/N/components", float32, "view scaled", "view components"),
         offset=Array("views/N/offset", float32, "view components"),
-        signal_to_noise=Value("views/N/signal_to_noise", float, int),
     )
     .where(
         "views/N/components must have a row for each scaled column",

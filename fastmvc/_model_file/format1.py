@@ -25,26 +25,23 @@ _RENAMED = {
     "stream/priors/known": "constraints/known_labels",
     "stream/priors/": "constraints/",
     f"{_VIEW}/columns": r"views/\1\2/feature_names",
-    f"{_VIEW}/structure": r"views/\1\2/signal_to_noise",
     f"{_VIEW}/scaler/unit": r"views/\1\2/scaling/unit_rows",
     f"{_VIEW}/scaler/": r"views/\1\2/scaling/",
-    f"{_VIEW}/": r"views/\1\2/",
+    f"{_VIEW}/(?!structure)": r"views/\1\2/",
     r"stream/encoders/(\d+)/unit": r"views/\1/normalize",
     r"stream/encoders/(\d+)/extension/": r"views/\1/regressor/",
-    "stream/encoders/": "views/",
+    r"stream/encoders/(\d+)/(mean|loadings)": r"views/\1/\2",
     "scale": "predictor/scale",
     "extension/": "predictor/",
     "stream/seed": "state/seed",
     "stream/coordinates": "state/coordinates",
-    "stream/seen": "state/observed",
+    "stream/seen": "state/coverage",
     "stream/everyone": "state/all_coordinates",
     "stream/buffer/": "state/{buffer}/",
     "stream/memory/strengths": "state/singular_values",
     "stream/memory/weights": "state/view_weights",
-    r"stream/memory/shares/(\d+)": r"state/views/\1/loadings",
     r"stream/memory/jury/probes/(\d+)": r"state/views/\1/probe",
     "stream/memory/jury/samples": "state/agreement/rows",
-    "stream/memory/jury/structure": "state/agreement/signal_to_noise",
     "stream/memory/jury/agreement": "state/agreement/alignment",
     "stream/memory/jury/evidence": "state/agreement/z_scores",
     "stream/memory/partition": "state/consensus",
@@ -54,6 +51,8 @@ _RENAMED = {
     "anchor_model/bounds": "predictor/view_bounds",
     "anchor_model/(anchors|shift|alpha|beta|gamma)": r"predictor/\1",
 }
+# Scores were clipped, every row got unit length, and none was divided by its total.
+_DENSE_SCALING = {"tail": 0.0, "max_norm": 1e15, "by_total": False}
 
 
 def upgrade_format1(
@@ -85,6 +84,8 @@ def _convert(members: dict[str, Any]) -> None:
     members["views/count"] = len(views)
     for view in views:
         members[f"{view}/scaling/form"] = "sparse" if f"{view}/scaling/root" in members else "dense"
+        if f"{view}/scaling/lift" in members:
+            members |= {f"{view}/scaling/{name}": value for name, value in _DENSE_SCALING.items()}
         # A sparse view's components were followed by columns of zeros.
         members[f"{view}/components"] = members[f"{view}/components"][
             :, : len(members[f"{view}/offset"])
@@ -97,6 +98,29 @@ def _convert(members: dict[str, Any]) -> None:
         components[(rows[:, -1] > 0) & ~components.any(1), :1] = 1e-15
     else:
         members.setdefault("samples/fitted_rows", np.arange(len(members["result/labels"])))
+        _convert_continual(members, views)
+
+
+def _convert_continual(members: dict[str, Any], views: list[str]) -> None:
+    """The coordinates were the plain sum of the views' terms."""
+    observed, width = members.pop("state/coverage"), members["state/coordinates"].shape[1]
+    scale = np.ones(width, np.float32)
+    if "state/singular_values" in members:
+        # FastMVC's were orthonormal, and its weights summed to 1. Now the best view has 1.
+        top = members["state/view_weights"].max() or 1
+        scale = (members.pop("state/singular_values") / np.sqrt(top)).astype(np.float32)
+        weights, used = members["state/view_weights"] / top, members["predictor/scale"]
+        copies = (np.clip(members["state/agreement/alignment"], 0, 1) ** 8).sum(1)
+        members["state/view_weights"] = weights
+        members["state/agreement/credits"] = weights * copies
+        members["state/coverage"] = observed * np.float32(weights.sum())
+        members["predictor/scale"] = used / scale[: len(used)]
+    for name in {"state/coordinates", "state/all_coordinates"} & members.keys():
+        members[name] = members[name] * scale
+    for view in views:
+        members[f"{view}/carry"] = np.eye(width * (view != "views/0"), width, dtype=np.float32)
+        members[f"{view}/entry"] = np.diag(scale)
+    members["predictor/lift"] = members["predictor/radius"] = None
 
 
 def _array(node: dict[str, Any], arrays: dict[str, np.ndarray]) -> np.ndarray:

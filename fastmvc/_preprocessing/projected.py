@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy.sparse as sp
 
 from fastmvc._backend.arrays import Sparse, normalize_rows
 from fastmvc._backend.blocks import Rows, as_block, grain, row_blocks
@@ -21,11 +22,15 @@ _LONG_ROW = 400
 
 @dataclass(frozen=True)
 class ProjectedView:
-    """`scores` are the components. `partners` are neighbors, if they were found in sparse form."""
+    """`scores` are the components. `partners` are neighbors, if they were found in sparse form.
+
+    A row that `is_zero` is not `present`.
+    """
 
     projection: Projection
     scores: np.ndarray
     present: np.ndarray
+    is_zero: np.ndarray
     partners: np.ndarray | None
 
     def scattered(self, positions: Positions, n_rows: int) -> "ProjectedView":
@@ -34,10 +39,9 @@ class ProjectedView:
         if partners is not None:
             renumbered = np.append(np.arange(n_rows)[positions], -1).astype(np.int32)[partners]
             partners = scatter_rows(renumbered, positions, n_rows, -1)
-        scores, present = (
-            scatter_rows(part, positions, n_rows) for part in (self.scores, self.present)
-        )
-        return ProjectedView(self.projection, scores, present, partners)
+        parts = self.scores, self.present, self.is_zero
+        scores, present, is_zero = (scatter_rows(part, positions, n_rows) for part in parts)
+        return ProjectedView(self.projection, scores, present, is_zero, partners)
 
     def directions(self) -> np.ndarray:
         return directions(self.projection, self.scores, self.present)
@@ -76,21 +80,37 @@ def project_view(
 
     def task(data: Rows) -> ProjectedView:
         projection = whole or fit_projection(replace(described, data=data), *settings)
-        return _project(projection, data, n_neighbors, seed)
+        return _project(projection, data, n_neighbors * (view.kind is not Graph), seed)
 
-    return on_rows(task, view.data, rows)
+    projected = on_rows(task, view.data, rows)
+    if view.kind is Graph and n_neighbors:
+        return replace(projected, partners=_heaviest(view.data[rows][:, rows], n_neighbors, seed))
+    return projected
+
+
+def _heaviest(graph: sp.csr_array, n_neighbors: int, seed: int) -> np.ndarray:
+    """The other ends of each node's heaviest edges, with ties in random order, padded with −1."""
+    edges = sp.coo_array(graph - sp.diags_array(graph.diagonal()))
+    order = np.lexsort((view_rng(seed).random(edges.nnz), -edges.data, edges.row))
+    rows, columns = edges.row[order], edges.col[order]
+    ranks = np.arange(edges.nnz) - np.searchsorted(rows, rows)
+    partners, kept = np.full((graph.shape[0], n_neighbors), -1, np.int32), ranks < n_neighbors
+    partners[rows[kept], ranks[kept]] = columns[kept]
+    return partners
 
 
 def _project(projection: Projection, data: Rows, n_neighbors: int, seed: int) -> ProjectedView:
     scores = np.empty((data.shape[0], projection.width), np.float32)
-    present = np.empty(data.shape[0], bool)
+    present, is_zero = np.empty((2, data.shape[0]), bool)
     scaler, block = projection.scaler, projection.block(data)
     keep_rows = n_neighbors > 0 and isinstance(scaler, SparseScaler) and scaler.unit
 
     def step(span: slice) -> list[Sparse]:
         slab, kept = as_block(data[span]), []
         for part in row_blocks(slab.shape[0], block):
-            scaled, here = projection.scale(slab if slab.shape[0] <= block else slab[part])
+            raw = slab if slab.shape[0] <= block else slab[part]
+            scaled, here = projection.scale(raw)
+            is_zero[span][part] = projection.zero_rows(raw, here)
             scores[span][part] = projection.reduce(scaled, here)
             present[span][part] = here & (projection.width > 0)
             kept += [scaled] if keep_rows and isinstance(scaled, Sparse) else []
@@ -101,4 +121,4 @@ def _project(projection: Projection, data: Rows, n_neighbors: int, seed: int) ->
     if keep_rows and sum(len(part.indices) for part in parts) <= _LONG_ROW * present.sum():
         points, rows = normalize_rows(scores), Sparse.stacked(parts)
         partners = find_neighbors(points, present, n_neighbors, view_rng(seed), rows)[0]
-    return ProjectedView(projection, scores, present, partners)
+    return ProjectedView(projection, scores, present, is_zero, partners)

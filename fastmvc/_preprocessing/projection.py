@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,10 +14,22 @@ from fastmvc._preprocessing.scaling import InfiniteValueError, Scaler, SparseSca
 
 
 @dataclass(frozen=True)
+class Noise:
+    """Independent columns like a view's own: their `variance`, and their effective number."""
+
+    variance: float = 0.0
+    n_columns: float = 0.0
+
+    def edge(self, n_rows: int) -> float:
+        """The most variance that a principal component of theirs has (Marchenko and Pastur)."""
+        return float(self.variance * (1 + np.sqrt(self.n_columns / max(n_rows, 1))) ** 2)
+
+
+@dataclass(frozen=True)
 class Projection:
     """Scaling and components, folded so that raw rows are read once.
 
-    `signal_to_noise` is the largest variance over the most that independent columns would show.
+    Only a fit needs `noise`. It is nil for a kernel, a graph or a partition.
     """
 
     name: Name
@@ -28,7 +40,7 @@ class Projection:
     scaler: Scaler
     padded_components: np.ndarray
     offset: np.ndarray
-    signal_to_noise: float
+    noise: Noise
 
     @classmethod
     def of(
@@ -41,13 +53,13 @@ class Projection:
         scaler: Scaler,
         components: np.ndarray,
         offset: np.ndarray,
-        signal_to_noise: float,
+        noise: Noise | None = None,
     ) -> "Projection":
         """With the components laid out as their product with scaled rows needs them."""
         components = np.ascontiguousarray(components, np.float32)
         padded = pad(components) if isinstance(scaler, SparseScaler) else components
         described = name, kind, n_features, columns, classes
-        return cls(*described, scaler, padded, offset.astype(np.float32), signal_to_noise)
+        return cls(*described, scaler, padded, offset.astype(np.float32), noise or Noise())
 
     @property
     def components(self) -> np.ndarray:
@@ -80,6 +92,25 @@ class Projection:
         if not present.all():
             scores[~present] = 0
         return scores
+
+    def followed_by(self, mean: np.ndarray, loadings: np.ndarray) -> "Projection":
+        """The projection whose components are (these − mean) @ loadings."""
+        described = self.name, self.kind, self.n_features, self.columns, self.classes, self.scaler
+        return self.of(*described, self.components @ loadings, (self.offset + mean) @ loadings)
+
+    def zero_rows(self, block: Block, present: np.ndarray) -> np.ndarray:
+        """Which rows are not `present` for being zeros, and not for being NaN."""
+        is_zero = ~present
+        if is_zero.any():
+            is_zero[is_zero] = ~np.isnan(block[np.flatnonzero(is_zero)].sum(1, dtype=np.float64))
+        return is_zero
+
+    def zero_scores(self) -> np.ndarray:
+        """The components of a row of zeros, taken as a sample."""
+        if isinstance(self.scaler, SparseScaler):
+            return -self.offset[None]
+        scaled = replace(self.scaler, zero_is_absent=False)(np.zeros((1, self.n_features)))
+        return self.reduce(*scaled)
 
     def to_features(self, points: np.ndarray) -> np.ndarray:
         """Columns given in the components, as columns over the view's scaled features."""

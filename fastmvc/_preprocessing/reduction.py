@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
-from fastmvc._backend.arrays import Sparse, multiply
+from fastmvc._backend.arrays import Sparse, column_means, multiply
 from fastmvc._backend.blocks import Block, Rows, block_rows, row_blocks, stack, take
 from fastmvc._backend.graphs import normalize, row_sums
 from fastmvc._backend.resources import require_memory
@@ -13,7 +13,8 @@ from fastmvc._backend.rows import collect, derive, on_sample, sample_rows, take_
 from fastmvc._backend.threads import parallel_map
 from fastmvc._input.intake import View, require_square
 from fastmvc._input.markers import Features, Graph, Kernel, Partition
-from fastmvc._preprocessing.projection import Projection, naming
+from fastmvc._preprocessing.depth import depth_direction
+from fastmvc._preprocessing.projection import Noise, Projection, naming
 from fastmvc._preprocessing.scaling import (
     DenseScaler,
     InfiniteValueError,
@@ -29,14 +30,12 @@ from fastmvc._solvers.components import leading_axes
 from fastmvc._solvers.seeds import stage_rng
 from fastmvc._solvers.spectral import graph_embedding
 
-# The `signal_to_noise` of a kernel or a graph, which someone made for the purpose; and of a
-# partition or a few columns, which can hold clusters without any correlation, or nothing.
-_STRUCTURED, _UNJUDGED = 10.0, 1.25
-_FAINT = 1.5
-_ONE_LINE = 0.55
+# Multiples of the noise's edge: of a component that is in doubt, and of one that is not signal.
+_FAINT, _NO_SIGNAL = 1.5, 1.2
+_ONE_LINE = 0.4
 _MAX_SAMPLE_CELLS = 10**8
 _SAMPLE = 5000
-_SPARSE_SAMPLE = 30_000
+_SPARSE_SAMPLE, _VOCABULARY_SAMPLE = 30_000, 250_000
 
 
 def fit_projection(
@@ -108,7 +107,7 @@ def prepare(view: View) -> View:
     return replace(view, data=sp.csr_array(graph + sp.diags_array(graph.max(1).toarray().ravel())))
 
 
-_Fit = tuple[Scaler, np.ndarray, np.ndarray, float]
+_Fit = tuple[Scaler, np.ndarray, np.ndarray, Noise]
 
 
 def _has_values(block: Block) -> np.ndarray:
@@ -126,9 +125,11 @@ def _sample(data: Rows, size: int, seed: int) -> Block:
         rows = np.flatnonzero(collect(known))
         if len(rows):
             sample = take_rows(data, rows[sample_rows(len(rows), size, rng)])
-    # Each column of a wide, sparse view is seen so rarely that it takes more rows.
-    if len(rows) > size and data.shape[1] > size // 4 and background_of(sample) == 0:
-        rows = rows[sample_rows(len(rows), _SPARSE_SAMPLE, rng)]
+    # A word that only a rare cluster has is in too few rows for a sample.
+    if len(rows) > size and background_of(sample[:: size // 512]) == 0:
+        rows = rows[sample_rows(len(rows), _VOCABULARY_SAMPLE, rng)]
+        if sp.issparse(sample):
+            return take_rows(data, rows)
         parts = [rows[span] for span in row_blocks(len(rows), 1024)]
         return stack(parallel_map(lambda part: as_sparse(take(data, part)), parts))
     return sample
@@ -153,48 +154,52 @@ def _scale_all(scaler: Scaler, sample: Block) -> np.ndarray | Sparse:
 def _fit_features(view: View, scaling: str, n_components: int, n_passes: int, seed: int) -> _Fit:
     """Principal components; from more rows and passes if they barely rise above the noise."""
     size, width = max(_SAMPLE, 4 * n_components), view.data.shape[1]
-
-    def fit_sample(n_rows: int, n_passes: int) -> _Fit:
-        sample = _sample(view.data, n_rows, seed)
-        return _fit_scaled(sample, fit_scaler(sample, scaling), n_components, n_passes, seed)
-
-    fit = fit_sample(size, n_passes)
+    sample = _sample(view.data, size, seed)
+    scaler = fit_scaler(sample, scaling)
+    fit, strength = _fit_scaled(sample, scaler, n_components, n_passes, seed)
+    if isinstance(scaler, SparseScaler):
+        return fit
+    if scaler.by_total and strength < _NO_SIGNAL:  # The totals are all that the counts tell.
+        scaler = fit_scaler(sample, scaling, size_factors=False)
+        fit, strength = _fit_scaled(sample, scaler, n_components, n_passes, seed)
     more = min(8 * width, _SPARSE_SAMPLE, _MAX_SAMPLE_CELLS // width, view.n_rows)
-    if 0 < fit[3] < _FAINT and isinstance(fit[0], DenseScaler) and more > size:
-        fit = fit_sample(more, max(n_passes, 6))
+    if 0 < strength < _FAINT and more > size:
+        sample = _sample(view.data, more, seed)
+        return _fit_scaled(sample, scaler, n_components, max(n_passes, 6), seed)[0]
     return fit
 
 
-def _fit_scaled(sample: Block, scaler: Scaler, n_components: int, n_passes: int, seed: int) -> _Fit:
+def _fit_scaled(
+    sample: Block, scaler: Scaler, n_components: int, n_passes: int, seed: int
+) -> tuple[_Fit, float]:
+    """The fit, and its first component's variance over the noise's edge."""
+    if sample.shape[0] > _SPARSE_SAMPLE:
+        sample = sample[sample_rows(sample.shape[0], _SPARSE_SAMPLE, view_rng(seed))]
     scaled = _scale_all(scaler, sample)
     n_rows, width = scaled.shape
-    nothing = scaler, np.zeros((width, 0)), np.zeros(0), 0.0
+    nothing = (scaler, np.zeros((width, 0)), np.zeros(0), Noise()), 0.0
     if n_rows < 2 or not scaler.gain.any():
         return nothing
-    if isinstance(scaled, Sparse):
-        mean = (np.bincount(scaled.indices, scaled.weights, width) / n_rows).astype(np.float32)
-        values = scaled.weights
-    else:
-        mean, values = np.full(n_rows, 1 / n_rows, np.float32) @ scaled, scaled.ravel()
-    energy = float(values @ values)
+    mean, squares = column_means(scaled)
     sizes, axes = leading_axes(scaled, mean, n_components, n_passes, view_rng(seed))
-    if not len(sizes) or sizes[0] ** 2 < 1e-9 * energy:
+    if not len(sizes) or sizes[0] ** 2 < 1e-9 * n_rows * squares.sum():
         return nothing
-    n_varying = np.count_nonzero(scaler.gain)
+    variances = np.maximum(squares - mean.astype(np.float64) ** 2, 0)
     if (
         isinstance(scaler, DenseScaler)
-        and 0 < scaler.lift < n_varying**0.5 - 1
-        and sizes[0] ** 2 > _ONE_LINE * energy
+        and scaler.is_curved
+        and sizes[0] ** 2 > _ONE_LINE * n_rows * variances.sum()
     ):
         # The rows lie along one line, where unit length would leave only its two ends.
-        return _fit_scaled(
-            sample, replace(scaler, lift=float(n_varying**0.5)), n_components, n_passes, seed
-        )
-    # Marchenko and Pastur's edge.
-    variance = max(energy - n_rows * float(mean @ mean), float(sizes @ sizes)) / n_varying
-    edge = variance * (1 + np.sqrt(n_varying / n_rows)) ** 2
-    signal_to_noise = max(float(sizes[0] ** 2 / edge), _UNJUDGED * (n_varying <= 4))
-    return scaler, axes, mean @ axes, signal_to_noise
+        return _fit_scaled(sample, scaler.straightened(), n_components, n_passes, seed)
+    if (depth := depth_direction(sample, scaler, view_rng(seed))) is not None:
+        shares = depth @ axes
+        axes = axes - np.outer(axes @ shares, shares)
+        sizes = sizes * (1 - shares**2)
+    typical = float(variances @ variances / (variances.sum() or 1))
+    noise = Noise(typical, float(variances.sum() / (typical or 1)))
+    strength = float(sizes.max() ** 2 / n_rows / (noise.edge(n_rows) or 1))
+    return (scaler, axes, mean @ axes, noise), strength
 
 
 def _fit_partition(view: View, n_components: int, n_passes: int, seed: int) -> _Fit:
@@ -204,13 +209,13 @@ def _fit_partition(view: View, n_components: int, n_passes: int, seed: int) -> _
     if view.classes is not None:
         scaler = SparseScaler("none", 0.0, np.arange(width), np.ones(width), False, False)
         if width <= n_components:
-            return scaler, np.eye(width), np.zeros(width), _UNJUDGED
+            return scaler, np.eye(width), np.zeros(width), Noise()
         rows, mean = scaler(sample)[0], np.zeros(width, np.float32)
         axes = leading_axes(rows, mean, n_components, n_passes, view_rng(seed))[1]
-        return scaler, axes, np.zeros(axes.shape[1]), _UNJUDGED
+        return scaler, axes, np.zeros(axes.shape[1]), Noise()
     gain = np.full(width, 1 / _largest(as_dense(sample)))
     dense = DenseScaler("none", np.zeros(width), gain, np.empty(0, np.float32), 0.0)
-    return dense, np.eye(width + 1, width), np.zeros(width), _UNJUDGED
+    return dense, np.eye(width + 1, width), np.zeros(width), Noise()
 
 
 def _largest(values: np.ndarray) -> float:
@@ -234,7 +239,7 @@ def _fit_kernel(view: View, n_components: int, n_passes: int, seed: int) -> _Fit
         raise ValueError(f"view {view.name!r}: a Kernel must be symmetric")
     scaler = DenseScaler("none", origin, gain, np.empty(0, np.float32), 0.0)
     if len(known) < 2:
-        return scaler, np.zeros((len(kernel) + 1, 0)), np.zeros(0), 0.0
+        return scaler, np.zeros((len(kernel) + 1, 0)), np.zeros(0), Noise()
 
     centered = np.asarray(_scale_all(scaler, kernel))
     centered = centered[:, :-1] if len(known) == len(kernel) else centered[:, known]
@@ -252,7 +257,7 @@ def _fit_kernel(view: View, n_components: int, n_passes: int, seed: int) -> _Fit
     components = np.zeros((len(kernel) + 1, len(keep)))
     size = values[keep].sum() / len(known)
     components[known] = axes @ rotation[:, keep] / np.sqrt(values[keep] * size)
-    return scaler, components, mean @ components[known], _STRUCTURED
+    return scaler, components, mean @ components[known], Noise()
 
 
 def _fit_graph(view: View, n_clusters: int, seed: int) -> _Fit:
@@ -260,7 +265,7 @@ def _fit_graph(view: View, n_clusters: int, seed: int) -> _Fit:
     scaler = fit_sparse_scaler(view.data, "center", 0.0)
     columns = np.flatnonzero(np.diff(view.data.indptr))
     if not len(columns):
-        return scaler, np.zeros((0, 0)), np.zeros(0), 0.0
+        return scaler, np.zeros((0, 0)), np.zeros(0), Noise()
     graph = Sparse.of(view.data[columns][:, columns] / view.data.max())
     # Some slack in the degrees keeps small components from taking the leading directions.
     degrees = row_sums(graph)
@@ -269,4 +274,4 @@ def _fit_graph(view: View, n_clusters: int, seed: int) -> _Fit:
     gain = (degrees + slack).astype(np.float64) ** -0.5 / view.data.max()
     scaler = replace(scaler, name="none", columns=columns, gain=gain)
     size = np.sqrt(np.square(embedding).sum() / len(columns) * len(graph.indices) / len(columns))
-    return scaler, embedding / size, np.zeros(embedding.shape[1]), _STRUCTURED
+    return scaler, embedding / size, np.zeros(embedding.shape[1]), Noise()

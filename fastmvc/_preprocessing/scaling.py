@@ -1,6 +1,6 @@
 """Choosing a view's scaling from a sample of its rows, and applying it to a block.
 
-The choice depends on the values alone: not on their storage, their unit or their offset.
+The choice depends on the values alone: not on their storage, their unit or the order of the rows.
 """
 
 from dataclasses import dataclass, replace
@@ -16,13 +16,16 @@ from fastmvc._kernels.scaling import LIMIT, column_moments, scale_dense, scale_s
 SCALINGS = ("auto", "tfidf", "counts", "standard", "center", "none")
 
 _SPARSE_SHARE = 0.3
-_SPARSE_WIDTH = 32
+# From this many columns on, a row's total or its zeros say little about the sample.
+_WIDE = 32
 _MAX_SPARSE_COLUMNS = 2**17
 # A constant of this many standard deviations joins each row before it is scaled to unit length.
 # Wide views do not notice; narrow ones keep their distance from the center.
 _LIFT = 2**0.5
 _MAX_SCORE = 10.0
 _MAX_TABLE_WIDTH = 4096
+# Rows up to this many times the usual length get unit length. Longer ones stand out.
+_USUAL_LENGTHS = 1.25
 
 
 class InfiniteValueError(ValueError):
@@ -59,9 +62,19 @@ def as_sparse(block: Block, background: float = 0.0) -> sp.csr_array:
     return rows
 
 
+def proportions(block: np.ndarray) -> np.ndarray:
+    """Each row over its total. A row of zeros stays, and so does an infinite cell."""
+    totals = np.nansum(block, 1, np.float64, keepdims=True)
+    return block / np.where((totals > 0) & (totals < np.inf), totals, 1)
+
+
 @dataclass(frozen=True)
 class DenseScaler:
-    """z = (x − origin)·gain, or √z − shift, within ±limit; then unit rows with `lift` appended."""
+    """z = (x − origin)·gain, or √z − shift, where x may be a row's `proportions`.
+
+    Beyond ±limit, z is compressed into a further `tail`. Then `lift` is appended, and the row is
+    divided by its length or by `max_norm`, whichever is less.
+    """
 
     name: str
     origin: np.ndarray
@@ -69,6 +82,9 @@ class DenseScaler:
     shift: np.ndarray
     lift: float
     limit: float = LIMIT
+    tail: float = 0.0
+    max_norm: float = LIMIT
+    by_total: bool = False
     zero_is_absent: bool = False
 
     def __call__(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
@@ -76,21 +92,23 @@ class DenseScaler:
         block = as_dense(block)
         out = np.empty((len(block), block.shape[1] + 1), np.float32)
         present = np.empty(len(block), bool)
-        if scale_dense(
-            block,
-            self.origin,
-            self.gain,
-            self.shift,
-            np.float32(self.lift),
-            np.float32(self.limit),
-            out,
-            present,
-        ):
+        bounds = np.array([self.limit, self.tail, self.lift, self.max_norm], np.float32)
+        values = proportions(block) if self.by_total else block
+        if scale_dense(values, self.origin, self.gain, self.shift, bounds, out, present):
             raise InfiniteValueError
         if self.zero_is_absent:
-            present &= block.any(1)
-            out[~present] = 0
+            suspects = np.flatnonzero(block[:, 0] == 0)
+            zeros = suspects[~block[suspects].any(1)]
+            present[zeros], out[zeros] = False, 0
         return out, present
+
+    @property
+    def is_curved(self) -> bool:
+        return self.lift == _LIFT
+
+    def straightened(self) -> "DenseScaler":
+        """With a lift so large that scaling the rows hardly bends the data."""
+        return replace(self, lift=1.6 * self.max_norm, max_norm=3.2 * self.max_norm)
 
 
 @dataclass(frozen=True)
@@ -120,7 +138,8 @@ class SparseScaler:
 Scaler = DenseScaler | SparseScaler
 
 
-def fit_scaler(sample: Block, scaling: str) -> Scaler:
+def fit_scaler(sample: Block, scaling: str, size_factors: bool = True) -> Scaler:
+    """Without `size_factors`, dense counts are not divided by their rows' totals."""
     background = background_of(sample)
     if background is not None and (scaling != "none" or not background):
         rows = as_sparse(sample, background)
@@ -129,22 +148,51 @@ def fit_scaler(sample: Block, scaling: str) -> Scaler:
     if scaling == "tfidf":
         return fit_sparse_scaler(as_sparse(sample), scaling, 0.0)
     sample = as_dense(sample)
-    zero_rows = np.flatnonzero(sample[:, 0] == 0)
-    zero_rows = zero_rows[~sample[zero_rows].any(1)] if sample.shape[1] > 3 else zero_rows[:0]
-    if 0 < len(zero_rows) < len(sample):
-        # Where zeros are otherwise rare, a row of them stands for an absent sample.
-        others = np.delete(sample, zero_rows, 0)
-        if np.count_nonzero(others == 0) < 0.01 * others.size:
-            return replace(_fit_dense_scaler(others, scaling), zero_is_absent=True)
-    return _fit_dense_scaler(sample, scaling)
+    # Where zeros are otherwise rare, a row of them stands for an absent sample.
+    zeros = np.count_nonzero(sample == 0, 1)
+    others = zeros < sample.shape[1]
+    is_rare = sample.shape[1] > 3 and zeros[others].sum() < 0.01 * others.sum() * sample.shape[1]
+    rest = sample if others.all() or not others.any() else sample[others]
+    scaler = _fit_dense_scaler(rest if is_rare else sample, scaling)
+    if size_factors and scaling in ("auto", "counts") and _follow_their_totals(rest, scaler):
+        return replace(
+            _fit_dense_scaler(proportions(rest), "counts", 0.5), by_total=True, zero_is_absent=True
+        )
+    return replace(scaler, zero_is_absent=bool(is_rare))
+
+
+def count_unit(values: np.ndarray) -> float | None:
+    """The value of one count, if `values` are counts: 1, or else the smallest positive value."""
+    low, high = (float(end.reduce(values, None, initial=0)) for end in (np.fmin, np.fmax))
+    if low < 0 or not high:
+        return None
+    for unit in 1.0, float(np.min(values, where=values > 0, initial=high)):
+        if high / unit < 2**31:
+            counts = values / unit
+            if not (np.abs(counts - np.rint(counts)) > 1e-4).any() and high >= unit:
+                return unit
+    return None
+
+
+def _follow_their_totals(sample: np.ndarray, scaler: DenseScaler) -> bool:
+    """Whether these are wide counts that are skewed, or that vary less as proportions."""
+    if sample.shape[1] < _WIDE or not (count_unit(sample[:16]) and count_unit(sample)):
+        return False
+
+    def variation(values: np.ndarray) -> float:
+        values = np.nan_to_num(values[:, scaler.gain > 0] / np.nanmax(values))
+        return float(np.median(values.std(0) / np.maximum(values.mean(0), 1e-30)))
+
+    return bool(scaler.gain.any()) and (
+        scaler.name == "counts" or variation(proportions(sample)) < 0.9 * variation(sample)
+    )
 
 
 def background_of(sample: Block) -> float | None:
     """The value that most cells hold, if it is zero or the smallest: the mark of a sparse view."""
-    if sample.shape[1] < _SPARSE_WIDTH:
+    if sample.shape[1] < _WIDE:
         return None
-    sample = sample[:: max(1, sample.shape[0] // 512)]
-    if sp.issparse(sample):
+    if sp.issparse(sample) and not sample.has_canonical_format:
         sample = sample.astype(np.float64)
         sample.sum_duplicates()
     values = sample.data if sp.issparse(sample) else sample
@@ -196,11 +244,13 @@ def fit_sparse_scaler(sample: sp.csr_array, scaling: str, background: float) -> 
     )
 
 
-def _fit_dense_scaler(sample: np.ndarray, scaling: str) -> DenseScaler:
+def _fit_dense_scaler(sample: np.ndarray, scaling: str, evenness: float = 1.0) -> DenseScaler:
+    """For "counts", a column is divided by its deviation to the power `evenness`."""
     # Moments are taken of each column mapped to [0, 1], where no unit can overflow.
     low, high = parallel_map(lambda end: end.reduce(sample).astype(np.float64), [np.fmin, np.fmax])
     if np.isinf(low).any() or np.isinf(high).any():
         raise InfiniteValueError
+    is_signed = (low < 0).any()
     if scaling != "none":
         floor, ceiling = _fences(sample)
         low, high = np.fmax(low, floor), np.fmin(high, ceiling)
@@ -218,33 +268,51 @@ def _fit_dense_scaler(sample: np.ndarray, scaling: str) -> DenseScaler:
     deviation = np.sqrt(np.maximum(square - mean**2, 0))
     origin, spread, no_shift = low + mean * extent, deviation * extent, np.empty(0, np.float32)
     varying = spread > 0
+    # A column of two values keeps a step of 1, so that a category counts as one column does.
+    measured = varying & (mean - square > 1e-9)
     if scaling == "auto":
-        skew = (cube - 3 * mean * square + 2 * mean**3)[varying] / deviation[varying] ** 3
+        skew = (cube - 3 * mean * square + 2 * mean**3)[measured] / deviation[measured] ** 3
         if _are_components(sample, origin, spread):
             scaling = "center"
         else:
-            scaling = "counts" if varying.any() and np.median(skew) > 1 else "standard"
-    if scaling == "standard":
-        return DenseScaler(scaling, origin, _inverse(spread), no_shift, _LIFT, _MAX_SCORE)
-    if scaling == "counts":
-        precision = _inverse(mean - root_mean**2)
+            is_skewed = not is_signed and measured.any() and np.median(skew) > 1
+            scaling = "counts" if is_skewed else "standard"
+    if scaling in ("standard", "counts"):
+        variance = deviation**2 if scaling == "standard" else mean - root_mean**2
+        precision = np.where(measured, _inverse(variance), 1)
+        if evenness < 1 and measured.any():
+            kept = (variance * extent)[measured] ** (1 - evenness)
+            precision[measured] *= kept / kept.mean()
+        bounds = _LIFT, _MAX_SCORE, _MAX_SCORE, _max_norm(variance @ precision)
+        if scaling == "standard":
+            return DenseScaler(scaling, origin, to_unit * np.sqrt(precision), no_shift, *bounds)
         shift = (root_mean * np.sqrt(precision)).astype(np.float32)
-        return DenseScaler(scaling, low, to_unit * precision, shift, _LIFT, _MAX_SCORE)
+        return DenseScaler(scaling, low, to_unit * precision, shift, *bounds)
     top = spread.max() or 1.0
     size = top * np.sqrt(np.square(spread / top).sum()) or 1.0
     if scaling == "center":
+        gain, longest = varying * np.sqrt(varying.sum()) / size, _max_norm(varying.sum())
         return DenseScaler(
-            scaling, origin, varying * np.sqrt(varying.sum()) / size, no_shift, _LIFT
+            scaling, origin, gain, no_shift, _LIFT, 3 * longest, 3 * longest, longest
         )
     return DenseScaler(scaling, origin, varying / size, no_shift, 0.0)
 
 
+def _max_norm(total_variance: float) -> float:
+    return _USUAL_LENGTHS * float(np.sqrt(total_variance + _LIFT**2))
+
+
 def _fences(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Per column, the bounds beyond which a cell is too wild to set the scale; NaN for none."""
-    ordered = np.sort(sample[:: max(1, len(sample) // 256)].T, axis=1)
-    counts, columns = np.count_nonzero(ordered == ordered, axis=1), np.arange(len(ordered))
-    tail = np.maximum(counts // 50, counts >= 30)
-    low, high = (ordered[columns, at].astype(np.float64) for at in (tail, counts - 1 - tail))
+
+    def step(span: slice) -> np.ndarray:
+        ordered = np.ascontiguousarray(sample[:, span].T, np.result_type(sample, np.float32))
+        ordered = np.sort(ordered)
+        counts, columns = np.count_nonzero(ordered == ordered, axis=1), np.arange(len(ordered))
+        tail = np.maximum(counts // 50, counts >= 30)
+        return np.array([ordered[columns, at] for at in (tail, counts - 1 - tail)], np.float64)
+
+    low, high = np.hstack(parallel_map(step, row_blocks(sample.shape[1], block_rows(len(sample)))))
     reach = np.where(high > low, 3 * (high - low), np.nan)
     return low - reach, high + reach
 
@@ -265,9 +333,10 @@ def _are_components(sample: np.ndarray, origin: np.ndarray, spread: np.ndarray) 
     if np.corrcoef(ranks, np.arange(len(ranks)))[0, 1] < 0.8:
         return False
     columns = columns[:64]
-    scores = (sample[:1024, columns] - origin[columns]) / spread[columns]
+    scores = (sample[:, columns] - origin[columns]) / spread[columns]
     scores = np.nan_to_num(scores[~np.isnan(scores).all(1)])
     products = scores.T @ scores
     np.fill_diagonal(products, 0)
-    # For independent columns each product has a variance of len(scores).
-    return bool(np.square(products).sum() < 10 * len(scores) * len(columns) * (len(columns) - 1))
+    # For independent columns a squared correlation averages 1/n.
+    squares = np.square(products / len(scores)).sum() / (len(columns) * (len(columns) - 1))
+    return bool(squares < 10 / min(len(scores), 1000))

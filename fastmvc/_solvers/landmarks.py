@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastmvc._backend.arrays import multiply
 from fastmvc._backend.assign import assign, label_means
+from fastmvc._backend.communities import consecutive
 from fastmvc._backend.rows import sample_rows
 from fastmvc._solvers.algebra import regress
 from fastmvc._solvers.kmeans import quantize
@@ -29,12 +29,20 @@ class LandmarkRegressor:
         n_landmarks = max(min(len(inputs) // 6, max(_LANDMARKS, 4 * n_clusters)), n_clusters)
         rows = sample_rows(len(inputs), max(_SAMPLE, 8 * n_landmarks), rng)
         inputs, targets = inputs[rows], targets[rows]
-        linear = regress(inputs, targets)
-        landmarks = quantize(inputs, n_landmarks, rng)
-        missed = targets - multiply(inputs, linear)
-        cells = assign(inputs, landmarks)
-        used = np.unique(cells)
-        return cls(linear, landmarks[used], label_means(missed, cells, len(landmarks))[used])
+        cells = assign(inputs, quantize(inputs, n_landmarks, rng))
+        return cls.of_cells(inputs, targets, consecutive(cells))
+
+    @classmethod
+    def of_cells(
+        cls, inputs: np.ndarray, targets: np.ndarray, cells: np.ndarray
+    ) -> "LandmarkRegressor":
+        """With the mean of each cell's inputs as its landmark."""
+        rows, n_cells = slice(None, None, 1 + len(inputs) // _SAMPLE), cells.max() + 1
+        linear, landmarks = (
+            regress(inputs[rows], targets[rows]),
+            label_means(inputs, cells, n_cells),
+        )
+        return cls(linear, landmarks, label_means(targets, cells, n_cells) - landmarks @ linear)
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         result = inputs @ self.linear

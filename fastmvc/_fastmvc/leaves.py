@@ -1,0 +1,50 @@
+"""The small groups of rows from which every cluster is built."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastmvc._backend.arrays import Sparse
+from fastmvc._backend.assign import label_means
+from fastmvc._backend.communities import consecutive, contract, members_of
+
+
+@dataclass(frozen=True)
+class Leaves:
+    """Groups of the rows of a `graph` and its `points`. A partition has a label for each leaf.
+
+    Leaf i has the rows members[starts[i]:starts[i + 1]]. `links` is the graph of the leaves.
+    """
+
+    graph: Sparse
+    points: np.ndarray
+    of_row: np.ndarray
+    members: np.ndarray
+    starts: np.ndarray
+    sums: np.ndarray
+    links: Sparse
+
+    @classmethod
+    def of(cls, graph: Sparse, points: np.ndarray, labels: np.ndarray) -> "Leaves":
+        labels = consecutive(labels)
+        members, starts = members_of(labels)
+        sizes = np.diff(starts).astype(np.float32)
+        sums = label_means(points, labels, len(sizes)) * sizes[:, None]
+        return cls(graph, points, labels, members, starts, sums, contract(graph, labels))
+
+    def __len__(self) -> int:
+        return len(self.sums)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.diff(self.starts)
+
+    def pick(self, row_labels: np.ndarray) -> np.ndarray:
+        """Each leaf's label, from labels of the rows that are the same throughout a leaf."""
+        return row_labels[self.members[self.starts[:-1]]]
+
+    def clusters(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The sizes and the centers of a partition's clusters."""
+        sizes, counts = np.bincount(labels, self.sizes), np.bincount(labels)
+        means = label_means(self.sums, labels, len(sizes))
+        return sizes, means * (counts / np.maximum(sizes, 1)).astype(np.float32)[:, None]

@@ -1,0 +1,135 @@
+"""Merging clusters between which the density does not dip.
+
+A cluster is tested against the one to which it has the strongest links. Their rows are projected
+on the line through the two centers. They merge unless the histogram has a significant valley.
+"""
+
+import numpy as np
+
+from fastmvc._backend.arrays import Sparse, squared_norms
+from fastmvc._backend.communities import consecutive, contract, line_histograms, ranges
+from fastmvc._backend.graphs import row_sums
+from fastmvc._fastmvc.leaves import Leaves
+
+# Bins between the two centers. The density is counted over a quarter of them.
+_BINS, _WINDOW = 12, 3
+_Z_SCORE = 1.5
+# Between clusters with links this strong, a valley is only the step between two discrete values.
+_TIGHT = 0.1
+# The smaller cluster gives at most this many rows, and the larger ten times as many.
+_ROWS = 400
+
+
+def merge_unimodal(
+    leaves: Leaves,
+    labels: np.ndarray,
+    valley: float,
+    within: np.ndarray | None = None,
+    at_least: int = 1,
+) -> np.ndarray:
+    """Merge a partition's clusters, until the density between any two falls below `valley` times
+    that of their lower peak, or `at_least` are left. No merge joins two groups of `within`."""
+    labels = consecutive(labels)
+    links, separate = contract(leaves.links, labels), set[tuple[int, ...]]()
+    groups = np.zeros(len(labels), np.int64) if within is None else within
+    while (surplus := labels.max() + 1 - at_least) > 0:
+        sizes, centers = leaves.clusters(labels)
+        first = np.unique(labels, return_index=True)[1]
+        pairs, strengths = _strongest_links(links, sizes, groups[first])
+        # A cluster is known by its first leaf and its size, so that no test is made twice.
+        keys = [*map(tuple, np.hstack([first[pairs], sizes[pairs]]).astype(int).tolist())]
+        chosen = _disjoint(pairs, [key not in separate for key in keys])[:surplus]
+        if not chosen:
+            break
+        dips = _has_valley(leaves, labels, pairs[chosen], sizes, centers, valley)
+        dips &= strengths[chosen] < _TIGHT
+        separate.update(keys[number] for number, dip in zip(chosen, dips, strict=True) if dip)
+        target, (smaller, larger) = np.arange(len(sizes)), pairs[chosen][~dips].T
+        target[smaller] = larger
+        target = consecutive(target)
+        labels, links = target[labels], contract(links, target)
+    return labels
+
+
+def _strongest_links(
+    links: Sparse, sizes: np.ndarray, groups: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each cluster and the one with the highest w_ab/√(vol_a·vol_b), as rows (smaller, larger),
+    the strongest first, and those values."""
+    scale = (row_sums(links) + np.float32(1e-30)) ** -0.5
+    own, other = np.repeat(np.arange(len(sizes)), np.diff(links.offsets)), links.indices
+    strength = links.weights * scale[own] * scale[other]
+    strength *= (own != other) & (groups[own] == groups[other])
+    highest = np.zeros(len(sizes), np.float32)
+    np.maximum.at(highest, own, strength)
+    best = np.flatnonzero((strength == highest[own]) & (strength > 0))
+    best = best[np.argsort(-strength[best], kind="stable")]
+    pairs = np.sort(np.column_stack([own[best], other[best]]), 1)
+    is_reversed = sizes[pairs[:, 0]] > sizes[pairs[:, 1]]
+    return np.where(is_reversed[:, None], pairs[:, ::-1], pairs), strength[best]
+
+
+def _disjoint(pairs: np.ndarray, is_open: list[bool]) -> list[int]:
+    """Greedily, the open pairs that can merge at once: a cluster that moves receives no other."""
+    moving, receiving, chosen = set(), set(), []
+    for number, (smaller, larger) in enumerate(pairs.tolist()):
+        if is_open[number] and not (smaller in moving or smaller in receiving or larger in moving):
+            moving.add(smaller)
+            receiving.add(larger)
+            chosen.append(number)
+    return chosen
+
+
+def _has_valley(
+    leaves: Leaves,
+    labels: np.ndarray,
+    pairs: np.ndarray,
+    sizes: np.ndarray,
+    centers: np.ndarray,
+    valley: float,
+) -> np.ndarray:
+    start, lines = centers[pairs[:, 0]], centers[pairs[:, 1]] - centers[pairs[:, 0]]
+    directions = lines * (_BINS / (squared_norms(lines) + np.float32(1e-12)))[:, None]
+    margin = _WINDOW - 1
+    shifts = margin - np.einsum("ij,ij->i", start, directions)
+    entries = _entries(leaves, labels, pairs, sizes.astype(np.int64))
+    counts = line_histograms(leaves.points, entries, directions, shifts, _BINS + 2 * margin)
+    density = np.lib.stride_tricks.sliding_window_view(counts, _WINDOW, 1).sum(2)
+    left, right = (np.maximum.accumulate(side, 1) for side in (density, density[:, ::-1]))
+    peak = np.minimum(left, right[:, ::-1])
+    return (valley * peak - density > _Z_SCORE * np.sqrt(peak + density)).any(1)
+
+
+def _entries(
+    leaves: Leaves, labels: np.ndarray, pairs: np.ndarray, sizes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows that each pair's histogram counts, their weights, and the pairs' numbers.
+
+    In many dimensions the rows between two parts of one cluster belong to third parts. So the
+    smaller one's neighbors in other clusters are counted too, by the weights of their edges.
+    """
+    in_order = np.argsort(labels, kind="stable")
+    ends, starts = np.cumsum(leaves.sizes[in_order]), np.cumsum(sizes) - sizes
+
+    def spaced(side: int, most: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        own = sizes[pairs[:, side]]
+        counts = np.minimum(own, most)
+        numbers = np.repeat(np.arange(len(pairs)), counts)
+        steps = (own / counts)[numbers]
+        at = starts[pairs[numbers, side]] + (ranges(0 * counts, counts) * steps).astype(np.int64)
+        leaf = np.searchsorted(ends, at, "right")
+        return leaves.members[leaves.starts[in_order[leaf] + 1] - ends[leaf] + at], steps, numbers
+
+    rows, steps, numbers = spaced(0, _ROWS // 20)
+    graph, degrees = leaves.graph, np.diff(leaves.graph.offsets)[rows]
+    edges, numbers = ranges(graph.offsets[rows], degrees), np.repeat(numbers, degrees)
+    met = labels[leaves.of_row[graph.indices[edges]]]
+    third = np.flatnonzero((met != pairs[numbers, 0]) & (met != pairs[numbers, 1]))
+    weights = graph.weights[edges[third]] * np.repeat(steps, degrees)[third]
+    parts = (
+        spaced(0, _ROWS),
+        spaced(1, 10 * _ROWS),
+        (graph.indices[edges[third]], weights, numbers[third]),
+    )
+    rows, weights, numbers = map(np.concatenate, zip(*parts, strict=True))
+    return rows, weights, numbers

@@ -1,0 +1,115 @@
+"""From a partition of the graph's nodes to the levels, the predictor and every sample's label."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from fastmvc._backend.arrays import round_mantissa, squared_norms
+from fastmvc._backend.assign import label_means
+from fastmvc._backend.communities import intersect
+from fastmvc._backend.rows import collect, derive, scatter_rows
+from fastmvc._continual.constraints import Constraints
+from fastmvc._continual.coordinates import restored
+from fastmvc._continual.levels import Levels
+from fastmvc._continual.model import AnyState, ContinualModel
+from fastmvc._continual.numbering import cluster_numbers
+from fastmvc._continual.predictor import Predictor
+from fastmvc._fastmvc.partition import Partition
+from fastmvc._fastmvc.tree import cut, level_counts, tree_around
+from fastmvc._model import Clustering
+from fastmvc._solvers.landmarks import LandmarkRegressor
+
+_LANDMARKS = 384
+# The predictor's radius, over the mean length of the farthest landmark's rows.
+_RANGE = 1.5
+
+
+def fitted_model(
+    state: AnyState,
+    lift: float,
+    points: np.ndarray,
+    rows: np.ndarray,
+    embedding: np.ndarray,
+    objective: np.ndarray,
+    partition: Partition,
+    n_clusters: int,
+    previous_labels: np.ndarray | None,
+) -> ContinualModel[AnyState]:
+    """The `partition` and the `embedding` cover some `rows` of the fitted rows' `points`.
+
+    Every label is the predictor's, so that equal rows share one, in the fit and after it.
+    """
+    samples, sketch, leaves = state.samples, state.coordinates.fitted, partition.leaves
+    labels = _by_size(partition.labels, leaves.sizes)
+    row_labels = scatter_rows(labels[leaves.of_row], rows, len(points), -1)
+    labels = cluster_numbers(row_labels, n_clusters, samples, previous_labels)[labels]
+    finest = intersect(labels, partition.modes)
+    merges = tree_around(leaves, labels, finest)
+    levels = _levels(merges, labels, finest, leaves.sizes, n_clusters)
+
+    cells = cut(merges, max(_LANDMARKS, finest.max() + 1))
+    landmark_labels, cells = finest[_first_of_each(cells)].astype(np.int64), cells[leaves.of_row]
+    regressor = LandmarkRegressor.of_cells(points[rows], embedding, cells)
+    lengths = np.bincount(cells, np.sqrt(squared_norms(restored(sketch)))[rows]) / np.bincount(
+        cells
+    )
+    scale, radius = np.ones(sketch.shape[1], np.float32), _RANGE * float(lengths.max())
+    wanted = scatter_rows(finest[leaves.of_row].astype(np.int64), rows, len(points), -1)
+    wanted = _constrained(wanted, levels, samples.fitted_constraints())
+    predictor = Predictor(scale, regressor, lift, None, radius)
+    predictor = predictor.with_prototypes(landmark_labels, points, wanted)
+
+    centers = label_means(embedding, labels[leaves.of_row], n_clusters)
+    step = partial(predictor.label, centers)
+    found = collect(derive(step, state.coordinates.every, width=None, dtype=np.int64))
+    levels = replace(levels, finest=_constrained(found, levels, samples.constraints))
+    embedding = scatter_rows(embedding, rows, len(points))
+    if len(late := np.flatnonzero(row_labels < 0)):
+        embedding[late] = predictor.embed(sketch[late])
+    labels = levels.labels_of(levels.finest)
+    clustering = Clustering(labels, centers, objective, True, partition.k_scores)
+    return ContinualModel(state, clustering, round_mantissa(embedding), predictor, levels)
+
+
+def empty_model(state: AnyState, n_clusters: int) -> ContinualModel[AnyState]:
+    """The model of views that tell nothing of any sample."""
+    samples, width = state.samples, state.coordinates.width + 1
+    origin = np.zeros((1, width), np.float32)
+    regressor = LandmarkRegressor(np.zeros((width, width), np.float32), origin, origin)
+    labels = samples.constraints.enforced(np.full(samples.n_samples, -1))
+    clustering = Clustering(labels, np.repeat(origin, n_clusters, 0), np.empty(0), True)
+    predictor = Predictor(np.ones(width - 1, np.float32), regressor, 0.0)
+    return ContinualModel(state, clustering, np.repeat(origin, samples.n_fitted, 0), predictor)
+
+
+def _first_of_each(labels: np.ndarray) -> np.ndarray:
+    return np.unique(labels, return_index=True)[1]
+
+
+def _by_size(labels: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The same clusters, numbered from the largest."""
+    return np.argsort(np.argsort(-np.bincount(labels, sizes), kind="stable"))[labels]
+
+
+def _levels(
+    merges: np.ndarray, labels: np.ndarray, finest: np.ndarray, sizes: np.ndarray, n_clusters: int
+) -> Levels:
+    """The table alone. A cluster without samples gets a column too, for known labels to use."""
+    found, first = np.unique(labels), _first_of_each(finest)
+    counts, empty = level_counts(len(found), len(first)), np.setdiff1d(range(n_clusters), found)
+    rows = [
+        np.append(labels[first], empty)
+        if count == len(found)
+        else np.append(_by_size(cut(merges, count), sizes)[first], count + np.arange(len(empty)))
+        for count in counts
+    ]
+    return Levels(
+        np.empty(0, np.int64), np.array(rows, np.int64), int(counts.searchsorted(len(found)))
+    )
+
+
+def _constrained(finest: np.ndarray, levels: Levels, constraints: Constraints) -> np.ndarray:
+    if not constraints:
+        return finest
+    return levels.moved_to(finest, constraints.enforced(levels.labels_of(finest)))

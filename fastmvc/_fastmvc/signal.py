@@ -1,0 +1,109 @@
+"""Telling a view's signal from its noise, without labels and without the other views."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastmvc._backend.arrays import (
+    center_rows,
+    distinct_rows,
+    lift_rows,
+    multiply,
+    squared_norms,
+    top_k,
+)
+from fastmvc._backend.rows import sample_rows
+from fastmvc._preprocessing.projection import Projection
+from fastmvc._preprocessing.scaling import DenseScaler
+from fastmvc._solvers.algebra import principal_axes
+
+# Even a direction that looks like noise keeps this share of its variance.
+_LEAST_SIGNAL = 0.1
+# A direction that has 1/_SATURATION of the view's signal gets half of the most that one can.
+_SATURATION = 10
+# Of the directions that look like noise, those within this ratio of the first are kept, and a few.
+_COMPARABLE, _SPARE = 20, 8
+_PROBES, _CANDIDATES = 128, 8192
+_LIFT, _MAX_LIFT = 16.0, 4.0
+
+
+@dataclass(frozen=True)
+class Signal:
+    """(components − mean) @ `denoising` is where neighbors are sought, and has these `variances`.
+
+    The same with `embedding` is what the sketch takes in, and `share` of that is signal.
+    """
+
+    mean: np.ndarray
+    denoising: np.ndarray
+    variances: np.ndarray
+    embedding: np.ndarray
+    share: float
+
+
+def lift_for(variances: np.ndarray) -> float:
+    """The constant that joins each row before it gets unit length.
+
+    It is next to nothing where many directions matter, so that rows are compared by angle. Where
+    one or two do, it is large, and the angles are Euclidean distances.
+    """
+    top = variances.max(initial=0)
+    return float(min(_LIFT * (top / variances.sum()) ** 2, _MAX_LIFT) * top**0.5) if top else 0.0
+
+
+def find_signal(
+    points: np.ndarray,
+    present: np.ndarray,
+    projection: Projection,
+    edge: float,
+    rng: np.random.Generator,
+) -> Signal:
+    """`points` are the components, and are centered in place. Noise has variances up to `edge`."""
+    mean, covariance = center_rows(points, present)
+    without_lift = np.eye(len(mean))
+    if isinstance(projection.scaler, DenseScaler):
+        without_lift -= np.outer(projection.components[-1], projection.components[-1])
+    deviations, axes = principal_axes(without_lift @ covariance @ without_lift)
+    axes, variances = (
+        (without_lift @ axes)[:, deviations > 1e-6],
+        deviations[deviations > 1e-6] ** 2,
+    )
+
+    shares = np.maximum(1 - edge / variances, 0)
+    if isinstance(projection.scaler, DenseScaler) and (bulk := shares < _LEAST_SIGNAL).any():
+        rows = np.flatnonzero(present)
+        sample = multiply(points[rows[sample_rows(len(rows), _CANDIDATES, rng)]], axes)
+        shares = np.maximum(shares, _clumping(sample, variances, bulk, rng) ** 2)
+    signal = variances * np.maximum(shares, _LEAST_SIGNAL)
+    is_kept = (shares >= _LEAST_SIGNAL) | (signal * _COMPARABLE > signal.max(initial=0))
+    kept = slice(np.count_nonzero(is_kept) + _SPARE)
+    saturated = (signal / (signal + signal.sum() / _SATURATION))[kept]
+    return Signal(
+        mean,
+        axes * np.sqrt(signal / variances),
+        signal,
+        axes[:, kept] * np.sqrt(saturated / variances[kept]),
+        float(saturated @ shares[kept] / (saturated.sum() or 1)),
+    )
+
+
+def _clumping(
+    sample: np.ndarray, variances: np.ndarray, bulk: np.ndarray, rng: np.random.Generator
+) -> float:
+    """From 0 to 1, how much nearer neighbors are than if the `bulk` columns were Gaussian.
+
+    Clusters in one or two columns, or more clusters than columns, raise no variance above the rest.
+    """
+    sample = sample[rng.permutation(distinct_rows(sample)[0])]
+    if len(sample) < 3:
+        return 0.0
+    gaussian = sample.copy()
+    noise = rng.standard_normal((len(sample), np.count_nonzero(bulk)), np.float32)
+    gaussian[:, bulk] = noise * np.sqrt(variances[bulk], dtype=np.float32)
+
+    def log_distance(points: np.ndarray) -> float:
+        points = lift_rows(points, 2 * variances[0] ** 0.5)
+        second = top_k(points[:_PROBES] @ points.T, np.arange(len(points)), 3, -2)[:, -1]
+        return float(np.log(squared_norms(points[:_PROBES] - points[second]) + 1e-14).mean())
+
+    return float(max(1 - np.exp(log_distance(sample) - log_distance(gaussian)), 0))

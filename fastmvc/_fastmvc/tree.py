@@ -1,0 +1,45 @@
+"""A tree over the leaves, and the levels that are cut from it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fastmvc._backend.communities import Linkage, agglomerate, consecutive
+from fastmvc._fastmvc.leaves import Leaves
+
+LINKAGE = Linkage(size_power=0.25, link_power=0.75, least_link=1e-8)
+# Among a level's nodes, sizes count for more, so that it is not one large node and some outliers.
+BALANCED_LINKAGE = Linkage(size_power=0.5, link_power=0.5, least_link=1e-4)
+# A discount on the log cost that no other term can outweigh.
+_FIRST = 100.0
+_MAX_LEVELS = 8
+
+
+def merge_tree(
+    leaves: Leaves, linkage: Linkage, discounts: Sequence[tuple[np.ndarray, float]] = ()
+) -> np.ndarray:
+    """The merges (kept, gone) that join the leaves, in order."""
+    return agglomerate(leaves.links, leaves.sums, leaves.sizes, linkage, list(discounts))
+
+
+def tree_around(leaves: Leaves, labels: np.ndarray, finer: np.ndarray) -> np.ndarray:
+    """A tree that has both partitions among its cuts."""
+    return merge_tree(leaves, BALANCED_LINKAGE, [(labels, _FIRST), (finer, _FIRST)])
+
+
+def cut(merges: np.ndarray, n_clusters: int) -> np.ndarray:
+    """The partition before the last `n_clusters` − 1 merges."""
+    parents = np.arange(len(merges) + 1)
+    kept, gone = merges[: max(len(parents) - n_clusters, 0)].T
+    parents[gone] = kept
+    while (parents != parents[parents]).any():
+        parents = parents[parents]
+    return consecutive(parents)
+
+
+def level_counts(n_clusters: int, n_finest: int) -> np.ndarray:
+    """Numbers of clusters from 2 to `n_finest` in about equal ratios, with `n_clusters`."""
+    counts = np.geomspace(min(2, n_finest), n_finest, _MAX_LEVELS).round().astype(int)
+    nearest = np.abs(np.log(counts[:-1] / n_clusters)).argmin()
+    counts[nearest] = counts[nearest] if n_clusters == n_finest else n_clusters
+    return np.unique(counts)
