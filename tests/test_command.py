@@ -129,8 +129,59 @@ def test_predict_says_once_how_many_columns_are_lacking(run):
     assert err.count("view 'c' lacks 2 of the 9 fitted columns") == 1
 
 
-def test_k_is_chosen(run):
-    assert "3 clusters, chosen from the data" in run("cluster a.npy c.npy -k auto").err
+@pytest.mark.parametrize("flags", ["", "-k auto", "--method ccmvc-fsf", "--method cicag"])
+def test_k_is_chosen(run, flags):
+    assert "3 clusters, chosen from the data" in run(f"cluster a.npy c.npy {flags}").err
+
+
+@pytest.mark.parametrize(
+    "line", ["cluster a.csv -k 2 --save m", "add-view m b.csv", "recluster m -k 6 --save m"]
+)
+def test_levels_and_outlier_scores_are_the_librarys(run, line):
+    run("cluster a.csv -k 2 --save m")
+    out, err = run(f"{line} --levels --outliers --confidence")
+    written, model = pd.read_csv(io.StringIO(out)), fastmvc.load("m")
+    levels = [f"level_{number}" for number in range(len(model.levels_))]
+    assert list(written) == ["sample", "cluster", "confidence", "outlier_score", *levels]
+    np.testing.assert_array_equal(written[levels].T, model.levels_)
+    np.testing.assert_allclose(written["outlier_score"], model.outlier_scores_, atol=1e-4)
+    assert f"each level: {' '.join(map(str, written[levels].nunique()))}\n" in err
+
+
+def test_predict_scores_a_row_out_of_range_highest(run):
+    run("cluster a.npy --save m")
+    np.save("new.npy", features(6) * np.where(np.arange(90) == 7, 1000, 1)[:, None])
+    written = pd.read_csv(io.StringIO(run("predict m new.npy --outliers").out))
+    assert written["outlier_score"].idxmax() == 7
+
+
+def test_recluster_needs_no_view_and_changes_the_model_only_if_told(run, refused):
+    run("cluster a.csv c.csv -k 2 --save m")
+    pd.DataFrame({"id": IDS, "label": CLASSES})[::-1].to_csv("truth.csv", index=False)
+    Path("a.csv").unlink()
+    before = Path("m").read_bytes()
+    out, err = run("recluster m -k 3 --truth truth.csv --save other")
+    assert labels(out) == fastmvc.load("m").recluster(3).labels_.tolist()
+    assert labels(out) == fastmvc.load("other").labels_.tolist()
+    assert [row[0] for row in rows(out)[1:]] == IDS.tolist() and "accuracy 1.000" in err
+    assert "more than the number of samples" in refused("recluster m -k 91 --save m")
+    assert "overwrite the input" in refused("recluster m -k 3 -o m --save m")
+    assert Path("m").read_bytes() == before
+    run("recluster m -k auto --save ./m")
+    assert fastmvc.load("m").n_clusters_ == 3
+
+
+@pytest.mark.parametrize("method", ["ccmvc-fsf", "cicag"])
+def test_what_only_fastmvc_has_is_refused_before_reading(run, refused, method):
+    run(f"cluster a.npy -k 3 --method {method} --save m")
+    lines = {
+        f"cluster gone.npy --method {method} --levels": "--levels",
+        f"cluster gone.npy --method {method} --outliers": "--outliers",
+        "predict m gone.npy --outliers": "--outliers",
+        "recluster m -k 2": "recluster",
+    } | ({"add-view m gone.npy --levels": "--levels"} if method != "cicag" else {})
+    for line, feature in lines.items():
+        assert f"{feature} needs a FastMVC model" in refused(line)
 
 
 def test_every_output_at_once(run):
@@ -155,7 +206,7 @@ def test_ids_stay_as_typed_and_never_become_formulas(run):
 
 def test_a_carriage_return_in_an_id_starts_no_row():
     file = io.BytesIO()
-    Table(np.array(["a\r=1", "b"]), np.arange(2), None).write(file)
+    Table(np.array(["a\r=1", "b"]), {"cluster": np.arange(2)}).write(file)
     assert rows(file.getvalue().decode())[1:] == [["a\r=1", "0"], ["b", "1"]]
 
 
@@ -184,7 +235,8 @@ def test_reading_flags_reach_the_reader(run):
     ("line", "cause"),
     [
         ("cluster gone.csv -k 3", "no such file"),
-        ("cluster a.npy", "-k"),
+        ("recluster m", "-k"),
+        ("recluster gone -k 2", "gone"),
         ("cluster a.npy -k many", "whole number"),
         ("cluster a.npy -k 91", "more than the number of samples"),
         ("cluster a.npy -k 3 --scaling odd", "scaling must be one of"),
@@ -453,6 +505,7 @@ def test_on_a_cluster_of_processes(address, run, stored, method):
     out, err = run(f"cluster {names} sparse.npz -k 3 --method {method} --save m {flags}")
     assert "Dask: 2 worker(s)" in err
     assert accuracy(classes, labels(out)) == 1
+    flags += " --outliers" * (method == "fastmvc")
     assert labels(run(f"predict m mapped.npy {flags}").out) == labels(out)
 
 

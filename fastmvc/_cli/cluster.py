@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from fastmvc import CCMVCFSF, CICAG, FastMVC, describe
+from fastmvc._cli.columns import check_columns
 from fastmvc._cli.destinations import check_destinations
 from fastmvc._cli.inputs import read_dataset, read_truth, running_options
 from fastmvc._cli.outputs import writing_fit
@@ -17,6 +18,7 @@ METHODS = {"fastmvc": FastMVC, "ccmvc-fsf": CCMVCFSF, "cicag": CICAG}
 def run(args: Namespace) -> None:
     summary = Summary(args.quiet)
     model = _estimator(args)
+    check_columns(args, model)
     check_destinations(args)
     dataset = read_dataset(args, summary)
     views = dataset.marked_views()

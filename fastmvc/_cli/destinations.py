@@ -18,7 +18,7 @@ def check_destinations(args: Namespace) -> None:
     for path in destinations.values():
         check_writable(path)
     for (flag, path), (other_flag, other) in combinations(destinations.items(), 2):
-        if _same(path, other):
+        if is_same(path, other):
             raise ValueError(f"{flag} and {other_flag} name the same file, {path}")
     check_not_inputs(args, [*args.files, *filter(None, (args.truth, args.model))])
     tables = ("-o", args.output, "labels are"), ("--describe", args.describe, "description is")
@@ -62,7 +62,7 @@ def check_not_inputs(args: Namespace, inputs: Iterable[Path]) -> None:
     for source in inputs if existing else ():
         for file in source.rglob("*") if source.is_dir() else [source]:
             for flag, path in existing.items():
-                if _same(path, file):
+                if is_same(path, file):
                     raise ValueError(f"{flag} {path} would overwrite the input {file}")
 
 
@@ -76,7 +76,7 @@ def _destinations(args: Namespace) -> dict[str, Path]:
     return {flag: path for flag, path in given.items() if path is not None}
 
 
-def _same(path: Path, other: Path) -> bool:
+def is_same(path: Path, other: Path) -> bool:
     if path.exists() and other.exists():
         return path.samefile(other) and not is_stream(path)
     return os.path.realpath(path) == os.path.realpath(other)

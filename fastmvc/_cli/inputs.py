@@ -44,7 +44,11 @@ def renamed(views: dict[str, Marked], names: list[str] | None) -> dict[str, Mark
 
 
 def read_truth(
-    args: Namespace, dataset: Dataset, ids: np.ndarray | None, n_samples: int, summary: Summary
+    args: Namespace,
+    dataset: Dataset | None,
+    ids: np.ndarray | None,
+    n_samples: int,
+    summary: Summary,
 ) -> np.ndarray | None:
     """The labels of --truth, or else of the views' files, in the order of `ids`."""
     if args.truth:
@@ -56,6 +60,8 @@ def read_truth(
         for note in found.notes:
             summary.say(_for_truth(note))
         return truth
+    if dataset is None:
+        return None
     own = dataset.sample_ids
     if dataset.labels is None or own is None or ids is None or ids is own:
         return dataset.labels

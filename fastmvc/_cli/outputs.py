@@ -15,6 +15,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from fastmvc._atomic import drafted, opened
+from fastmvc._cli.columns import fitted_columns
 from fastmvc._cli.destinations import plot_format
 from fastmvc._cli.summary import Summary
 from fastmvc._io.names import COMPRESSORS, split_suffix
@@ -31,25 +32,25 @@ class Table:
     """The rows of the output."""
 
     ids: np.ndarray | None
-    labels: np.ndarray
-    confidence: np.ndarray | None
+    columns: dict[str, np.ndarray]
 
     def write(self, file: BinaryIO, separator: str = ",") -> None:
-        titles = ["sample", "cluster"] + ["confidence"] * (self.confidence is not None)
-        file.write(f"{separator.join(titles)}\n".encode())
-        ids: Any = np.arange(len(self.labels)) if self.ids is None else self.ids
+        file.write(f"{separator.join(['sample', *self.columns])}\n".encode())
+        ids: Any = np.arange(len(self.columns["cluster"])) if self.ids is None else self.ids
         # Python 3.11 leaves a carriage return unquoted, and it would start a new row.
         quoted = ids.dtype.kind == "U" and np.strings.count(ids, "\r").any()
         quoting: Any = csv.QUOTE_NONNUMERIC if quoted else csv.QUOTE_MINIMAL
         for start in range(0, len(ids), _BATCH):
             rows = slice(start, start + _BATCH)
-            columns = [_as_cells(ids[rows]), self.labels[rows].tolist()]
-            if self.confidence is not None:
-                columns.append(self.confidence[rows].astype(float).round(4).tolist())
+            columns = [_as_cells(ids[rows]), *(_rounded(c[rows]) for c in self.columns.values())]
             text = io.StringIO()
             writer = csv.writer(text, delimiter=separator, lineterminator="\n", quoting=quoting)
             writer.writerows(zip(*columns, strict=True))
             file.write(text.getvalue().encode())
+
+
+def _rounded(values: np.ndarray) -> list[Any]:
+    return list((values.astype(float).round(4) if values.dtype.kind == "f" else values).tolist())
 
 
 def _as_cells(ids: np.ndarray) -> list[Any]:
@@ -79,7 +80,7 @@ def _as_cell(value: Any) -> Any:
 def writing_fit(
     args: Namespace, model: Any, model_path: Path | None, summary: Summary, description: Any = None
 ) -> AbstractContextManager[None]:
-    table = Table(model.sample_ids_, model.labels_, model.confidence_ if args.confidence else None)
+    table = Table(model.sample_ids_, fitted_columns(args, model))
     files = {model_path: model.save} if model_path else {}
     if args.plot:
         figure = sheet(model, require("matplotlib.figure", "plot").Figure())
@@ -112,7 +113,7 @@ def writing(
                 sys.stdout.flush()
         except BrokenPipeError as error:
             # `| head` must not cost a new model. One that is changed in place follows the status.
-            if args.model:
+            if args.model and not args.save:
                 raise
             closed = error
         summary.lap("writing")

@@ -1,11 +1,9 @@
 """Label new samples with a saved model, from any of its views."""
 
-import warnings
 from argparse import Namespace
 
-import numpy as np
-
 from fastmvc import load
+from fastmvc._cli.columns import check_columns, predicted_columns
 from fastmvc._cli.destinations import check_destinations
 from fastmvc._cli.inputs import read_dataset, read_truth, running_options
 from fastmvc._cli.outputs import Table, writing
@@ -18,6 +16,7 @@ def run(args: Namespace) -> None:
     summary = Summary(args.quiet)
     check_destinations(args)
     model = load(args.model).set_params(**running_options(args))
+    check_columns(args, model)
     dataset = read_dataset(args, summary)
     given = dataset.marked_views()
     views = {}
@@ -25,10 +24,9 @@ def run(args: Namespace) -> None:
         summary.say(f"Matched {name} to the model's view {fitted} by {reason}")
         views[fitted] = given[name]
     with placed(views, args.scheduler, summary) as ready:
-        labels = np.asarray(model.predict(ready))
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # Given just now.
-            confidence = np.asarray(model.confidence(ready)) if args.confidence else None
+        columns = predicted_columns(args, model, ready)
+    labels = columns["cluster"]
     summary.lap("labelling")
     truth = read_truth(args, dataset, dataset.sample_ids, len(labels), summary)
-    with writing(args, Table(dataset.sample_ids, labels, confidence), summary, {}):
+    with writing(args, Table(dataset.sample_ids, columns), summary, {}):
         summary.clusters(labels, model, truth)

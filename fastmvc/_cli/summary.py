@@ -59,6 +59,9 @@ class Summary:
             self.say(f"Cluster sizes: {' '.join(map(str, sizes))}")
         else:
             self.say(f"Cluster sizes: {min(sizes)} to {max(sizes)}, median {np.median(sizes):.0f}")
+        counts = [str(level.max() + 1) for level in getattr(model, "levels_", ())]
+        if len(counts) > 1:
+            self.say(f"Clusters at each level: {' '.join(counts)}")
         if unlabelled:
             self.say(f"No view tells anything of {unlabelled:,} sample(s): their cluster is -1")
         if truth is not None:
