@@ -79,7 +79,7 @@ def test_a_table_with_a_row_for_each_gene(write, name):
 
 
 def test_a_table_whose_names_tell_nothing_names_the_option(write):
-    path = write("a.tsv", lines(["x", *MICE], *ROWS))
+    path = write("a.tsv", lines(["x", "gene_length", *MICE], *described(900)))
     assert "--samples-in columns" in str(read_views(path).notes)
     sheet = write("design.csv", lines(["id", "group"], *zip(MICE, "aaabbb", strict=True)))
     assert_views(read_views(path, sheet), X)

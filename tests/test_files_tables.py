@@ -99,6 +99,10 @@ def test_gzip(write):
         ("id,a,b\nx,ND,1\ny,ND,2\nz,0.5,3\n", "row 2, column 'a': 'ND' is not a number"),
         ("id\tbits\tn\nx\t0,1,1,0\t1\ny\t1,1,0,0\t2\n", "column 'bits'.*each cell one number"),
         ('id,year,emb\nx,2020,"[0.5, 1, 2, 3]"\ny,2021,"[1, 2, 3, 4]"\n', "column 'emb'"),
+        ("lipid,903,17,455\np1,0.5,1.5,2\np2,3.5,1,2\n", "may be a header or a sample"),
+        ("mouse,u\np,1.5\nq,2.5\np,3\nq,4\n", "duplicate sample IDs.*--id-column"),
+        ("u,v\n" + "1.5,ND\n" * 50 + "2.5,3\n" * 5, "row 2, column 'v': 'ND' is not a number"),
+        ("protein,u\n" + "".join(f"{n * 7 % 31},0.5\n" for n in range(12)), "--id-column first"),
         ("2019,2020,2021\n0.5,1.5,0.25\n3.5,1,2\n", "may be a header or a sample"),
         (CLEAN.replace("José", "007"), "'view' has duplicate sample IDs: '007'"),
         (CLEAN.replace("José", ""), "sample 3 has an empty ID"),
@@ -426,6 +430,7 @@ LONG = csv([f"s{n}" for n in range(60)], noise(60, 2), header=["id", "u", "v"])
         (LONG + '# a comment\nz,"1,000.5",2\n', ["z", 1000.5, 2]),
         (LONG + "NA,NA,\n", ["NA", np.nan, np.nan]),
         (LONG + "z,1,\n", ["z", 1, np.nan]),
+        (LONG + "\nz,NA,2\n\n", ["z", np.nan, 2]),
         (LONG.replace(",", ", ") + "z , 1, 2\n", ["z", 1, 2]),
     ],
 )
@@ -454,6 +459,30 @@ def test_ids_need_not_come_first(write):
     first = write("a.csv", "u,mouse\n1.5,ada\n2.5,bo\n")
     second = write("b.csv", "day,v,sample\nMon,20.5,bo\nTue,10.5,ada\n")
     assert read_views(first, second).views["b"]["v"].to_dict() == {"ada": 10.5, "bo": 20.5}
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame(noise(6, 4), np.arange(6) / 4),
+        pd.DataFrame(
+            noise(6, 4), pd.Index([*"pqrstu"], name="id"), pd.MultiIndex.from_product([[*"ab"]] * 2)
+        ),
+    ],
+)
+def test_other_indexes_and_headers_of_pandas(write, frame):
+    view = only(read_views(write("a.csv", frame.to_csv())))
+    assert view.index.tolist() == [*map(str, frame.index)]
+    assert_array_equal(view, frame)
+
+
+def test_a_first_row_of_missing_numbers_is_no_header(write):
+    assert_array_equal(only(read_views(write("a.csv", "NA,NA\n1.5,2\n"))), [[np.nan] * 2, [1.5, 2]])
+
+
+def test_a_list_of_numeric_ids(write):
+    dataset = read_views(write("a.csv", "u\n1.5\n2.5\n"), write("ids.txt", "104\n101\n"))
+    assert (list(dataset.views), dataset.sample_ids.tolist()) == (["a"], ["104", "101"])
 
 
 def test_pairing_by_position_is_said(write):

@@ -29,7 +29,8 @@ def test_any_other_fill_is_kept_or_asked_about():
     assert_array_equal(as_view("a", sparse_frame(VALUES + 1, 1)).data, VALUES + 1)
     with pytest.raises(ValueError, match=r"view 'a'.*fillna\(0\)"):
         as_view("a", frame := sparse_frame(gapped + 1, np.nan))
-    assert_array_equal(as_view("a", frame.fillna(0)).data.toarray(), np.nan_to_num(gapped + 1))
+    advised = frame.sparse.to_dense().fillna(0)
+    assert_array_equal(as_view("a", advised).data, np.nan_to_num(gapped + 1))
 
 
 def test_views_on_disk_are_split_in_any_order_and_again(tmp_path):

@@ -90,7 +90,7 @@ def _sparse_values(table: Any) -> sp.csc_array | None:
         if 2 * len(values) > table.size:
             raise ValueError(
                 "its sparse columns are filled with NaN, which may stand for zero: "
-                "pass frame.fillna(0), or frame.sparse.to_dense() if those values are missing"
+                "pass frame.sparse.to_dense(), followed by .fillna(0) if it does"
             )
     rows = [column.sp_index.to_int_index().indices for column in columns]
     starts = np.cumsum([0, *map(len, rows)])

@@ -8,7 +8,7 @@ from fastmvc._io.labels import are_whole
 
 
 def check_numbers(found: Found) -> None:
-    dense = [m for m in found.matrices if isinstance(m.data, np.ndarray) and m.n_samples >= 10]
+    dense = [m for m in found.matrices if isinstance(m.data, np.ndarray) and m.n_samples >= 5]
     tables = [m for m in dense if m.is_table and m.samples_in == "rows" and m.data.shape[1] > 1]
     for matrix in () if found.variables else dense:
         if found.id_column is None and matrix in tables and _may_be_ids(matrix, tables):
@@ -26,7 +26,9 @@ def _may_be_ids(table: Part, tables: list[Part]) -> bool:
     others = [m.data[:, 0] if m.ids is None else m.ids for m in tables if m is not table]
     shared = any(np.isin(column.astype(int).astype(o.dtype), o).mean() > 0.5 for o in others)
     in_order = (np.diff(column) > 0).all() or np.ptp(column) < len(column)
-    return bool(shared or in_order or not are_whole(table.data[:100]))
+    # The fewer the rows, the more signs it takes. IDs are often all of one length.
+    signs = int(shared or in_order) + (not are_whole(table.data[:100])) + (len(column) >= 10)
+    return signs + int(len(column) >= 30 and np.ptp(column) < column.min()) > 1
 
 
 def _possible_labels(matrix: Part, tables: list[Part], found: Found) -> str | None:
@@ -46,4 +48,4 @@ def _possible_labels(matrix: Part, tables: list[Part], found: Found) -> str | No
 
 def _are_codes(values: np.ndarray) -> bool:
     codes = np.unique(values[values == values]).astype(float) if are_whole(values) else values[:0]
-    return 1 < len(codes) <= len(values) // 2 and bool(abs(codes).max() <= len(codes))
+    return 1 < len(codes) <= len(values) // 2 >= 5 and bool(abs(codes).max() <= len(codes))

@@ -37,6 +37,7 @@ class Grid:
         if n_skipped := self.filled.any(axis=0).sum() - (~view.blank).sum() - bool(layout.header):
             found.note(view.path, f"skipped {n_skipped} line(s) of titles, units or totals")
         titles = layout.header or [f"column {place + 1}" for place in range(layout.width)]
+        titles = titles if layout.header or titles[1:] else [view.name]
         columns = self._columns(titles[: layout.width], rows, found)
         if self.decimal == "," or not layout.header:
             found.note(view.path, "decimal commas" if layout.header else "no header")

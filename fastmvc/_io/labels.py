@@ -51,15 +51,14 @@ def take_matrices(found: Found) -> None:
         found.note(matrix.path, f"is no view; {flag('label_column', 'NAME')} chooses its labels")
 
 
-def take_rows(found: Found) -> None:
+def take_rows(table: Any, found: Found) -> None:
     """Take a first or last row of labels out of a table that has its samples in columns."""
-    for table in (m for m in found.matrices if m.is_table and m.ids is not m.row_names is not None):
-        for place in (0, -1) if found.label_column != "none" else ():
-            name, values = str(table.row_names[place]), table.data[place]  # type: ignore[index]
-            if (names.is_label(name) or name == found.label_column) and are_whole(values):
-                found.add_labels(Part(name, table.path, values, table.column_names))
-                table.data = np.delete(table.data, place, axis=0)
-                table.row_names = np.delete(table.row_names, place)  # type: ignore[arg-type]
+    for place in (0, -1) if found.label_column != "none" and table.row_names is not None else ():
+        name, values = str(table.row_names[place]), table.data[place]
+        if (names.is_label(name) or name == found.label_column) and are_whole(values):
+            found.add_labels(Part(name, table.path, values, table.column_names))
+            table.data = np.delete(table.data, place, axis=0)
+            table.row_names = np.delete(table.row_names, place)
 
 
 def _tidy(values: list[Any]) -> np.ndarray:

@@ -63,13 +63,17 @@ class Layout:
         if not body:
             return 2 * sum(not is_word(cell) for cell in first) < sum(map(is_word, first))
         seen = {_outline(cell) for row in body for cell in row[:30] + row[-1:] if cell}
-        new = [cell for cell in first if _outline(cell) not in seen]
+        new = [cell for cell in first if is_word(cell) and _outline(cell) not in seen]
         # In a table of labels, nothing like the header comes again below it.
-        if len(first) < self.width or new == first or any(map(names.is_label, new)):
+        if (
+            len(first) < self.width
+            or new == [*filter(None, first)]
+            or any(map(names.is_label, new))
+        ):
             return True
-        if not first[0] and all(first[1:]):
-            return all(is_word(row[0]) or row[0].isdecimal() for row in body)
-        skip = int(is_word(first[0]))
+        if not first[0] and all(first[1:]) and all(is_word(r[0]) or r[0].isdigit() for r in body):
+            return True
+        skip = int(not is_numeral(first[0]))
         return _numbers_are_header(first[skip:], [row[skip:30] for row in body])
 
     def _take_header(self, first: Row, body: list[Row]) -> None:
@@ -78,7 +82,9 @@ class Layout:
         self.header = gap + header if any(any(r[self.width - 1 :]) for r in body) else header + gap
         for row in body[:-1]:
             is_unnamed = 0 in self.numeric or _SUBHEADER.match(row[0])
-            if not is_unnamed or any(map(is_numeral, row)) or _excess(self._over_numbers(row)) >= 0:
+            is_units = not any(map(is_numeral, row)) and _excess(self._over_numbers(row)) < 0
+            # Under several rows of titles, pandas gives the name of the index a row of its own.
+            if not (is_unnamed and is_units) and (any(row[1:]) or not names.is_id(row[0])):
                 break
             self.start = self.rows.index(row, self.start + 1)
         self.start += 1
@@ -100,11 +106,12 @@ def _numbers_are_header(cells: Row, body: list[Row]) -> bool:
     cells = cells[:-1] if len(cells) > 2 and cells[-1] in ("0", "") else cells
     counts_up = any(cells == [str(n + base) for n in range(len(cells))] for base in (0, 1))
     is_other_type = "".join(cells).isdecimal() and any("." in "".join(row) for row in body)
-    if not _is_sorted(cells) or (not is_other_type and all(map(_is_sorted, body))):
+    is_ordered = _is_sorted(cells) and not all(map(_is_sorted, body))
+    if not is_ordered and not (is_other_type and len(set(cells)) == len(cells) > 1):
         return False
     if counts_up and (is_other_type or len(cells) > 4):
         return True
-    if is_other_type or len(cells) > (2 if counts_up else 7):
+    if (is_other_type and (is_ordered or cells[2:])) or len(cells) > (2 if counts_up else 7):
         advice = "pass header=True (--header) or header=False (--no-header)"
         raise ValueError(f"the row {', '.join(cells[:3])}… may be a header or a sample: {advice}")
     return False

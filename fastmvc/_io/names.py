@@ -5,6 +5,7 @@ import gzip
 import lzma
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 COMPRESSORS: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
+@lru_cache(1 << 16)
 def words(name: str) -> list[str]:
     """`trueType_2` as true, type, 2."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
@@ -80,6 +82,7 @@ def says_id(name: str) -> bool:
     return words(name)[-1:] in (["id"], ["ids"]) and not is_label(name)
 
 
+@lru_cache(1 << 16)
 def is_id(name: str) -> bool:
     """Whether a column of this name, which may be empty, names the rows of its table."""
     return says_id(name) or is_sample(name) or is_feature(name) or _is_neutral(name)

@@ -17,10 +17,8 @@ def orient(found: Found, n_samples: int | None, known_ids: np.ndarray | None) ->
     # Each matrix that is settled adds its IDs to the evidence for the rest.
     for step in None, _by_wording, None, _by_sharing:
         for matrix in (matrix for matrix in undecided if matrix.samples_in is None):
-            settled = [part for part in found.labels + found.matrices if part.samples_in]
-            known = [known_ids, *(ids for part in settled for ids in (part.ids, *part.other_ids))]
             others = [m for m in undecided if m is not matrix and m.samples_in is None]
-            side = found.samples_in or _by_known_ids(matrix, known)
+            side = found.samples_in or _by_known_ids(matrix, found, known_ids)
             matrix.samples_in = side or (step(matrix, others) if step else None)
     if left := [matrix for matrix in undecided if matrix.samples_in is None]:
         _by_sizes(left, found, n_samples)
@@ -44,7 +42,9 @@ def _shared(matrix: Part, theirs: list[Any]) -> tuple[float, float]:
     return rows, 0 if by_chance else columns
 
 
-def _by_known_ids(matrix: Part, known: list[Any]) -> str | None:
+def _by_known_ids(matrix: Part, found: Found, known_ids: np.ndarray | None) -> str | None:
+    settled = [part for part in found.labels + found.matrices if part.samples_in]
+    known = [known_ids, *(ids for part in settled for ids in (part.ids, *part.other_ids))]
     rows, columns = _shared(matrix, known)
     return "columns" if columns > rows else "rows" if rows else None
 
@@ -109,7 +109,7 @@ def _check_unconfirmed(matrices: list[Part], sizes: set[int], found: Found) -> N
         raise ValueError(f"the samples of {shown} may be in rows or in columns: {_ASK}")
     # Embeddings of one width whose rows differ in number look like views that lie in columns.
     is_wide = not _alike(matrices) and width >= 3 * max(m.n_samples for m in matrices)
-    if sizes == {width} != {height} and not (is_matlab or is_wide):
+    if sizes and not sizes & {m.n_samples for m in matrices} and not (is_matlab or is_wide):
         raise ValueError(f"{shown} have different numbers of rows: give them IDs, or {_ASK}")
     if height in sizes and (matrices[0].ids is not None or 1 < height < max(sizes)):
         found.notes.append(f"Took the rows of {shown} as samples; else {_ASK}.")

@@ -11,7 +11,7 @@ import numpy as np
 from fastmvc._input.dataset import Dataset
 from fastmvc._input.ids import unite
 from fastmvc._io import doubts, labels, names, samples
-from fastmvc._io.found import Found, Part
+from fastmvc._io.found import Found, Part, flag
 from fastmvc._io.masks import apply_masks
 from fastmvc._io.orientation import orient
 from fastmvc._io.sources import read_paths
@@ -64,7 +64,9 @@ def read_views(
         problem = "found no numeric matrix of samples and features."
         raise ValueError(" ".join([f"{', '.join(map(str, paths))}: {problem}", *found.notes]))
     orient(found, n_samples, known_ids)
-    labels.take_rows(found)
+    for table in (m for m in found.matrices if m.is_table and m.samples_in == "columns"):
+        samples.drop_annotations(table, found)
+        labels.take_rows(table, found)
     found.check_used()
     doubts.check_numbers(found)
     apply_masks(found)
@@ -100,7 +102,11 @@ def _assemble(found: Found) -> Dataset:
     places: dict[str, Any] = dict.fromkeys(ids)
     # Matching IDs costs a third of the parsing, and files most often have the same ones in order.
     if not (first.distinct and all(np.array_equal(union, own) for own in ids.values())):
-        union, places = unite(ids, {name: m.n_samples for name, m in matrices.items()})
+        try:
+            union, places = unite(ids, {name: m.n_samples for name, m in matrices.items()})
+        except ValueError as error:
+            advice = f". To take other IDs, pass {flag('id_column', 'NAME', 'none')}"
+            raise ValueError(f"{error}{advice * first.is_table}") from None
     n_samples = first.n_samples if union is None else len(union)
     dataset = Dataset({}, sample_ids=union, files=found.files)
     for name, matrix in matrices.items():

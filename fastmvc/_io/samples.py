@@ -32,6 +32,19 @@ def _rows_in_step(blanks: list[np.ndarray], sizes: set[Any]) -> np.ndarray | Non
     return np.flatnonzero(bool(sizes) | ~np.all([blank[:length] for blank in blanks], axis=0))
 
 
+def drop_annotations(matrix: Part, found: Found) -> None:
+    """Where the samples are in columns, leave out the columns that describe the rows."""
+    titles = [] if matrix.column_names is None or found.variables else matrix.column_names.tolist()
+    # Beside samples that all go by accession, what comes before them is no sample.
+    are_named = [bool(names.ACCESSION.fullmatch(title)) for title in titles]
+    start = are_named.count(False) if are_named == sorted(are_named) and any(are_named[:9]) else 0
+    extra = [place for place, t in enumerate(titles) if place < start or names.is_annotation(t)]
+    if extra:
+        found.note(matrix.path, f"left out the column(s) {listing([titles[p] for p in extra])}")
+        matrix.data = np.delete(matrix.data, extra, axis=1)
+        matrix.column_names = np.delete(titles, extra)
+
+
 def arrange(matrix: Part, places: np.ndarray | None, n_samples: int) -> Any:
     """The view that has the samples of `matrix` in the rows `places`."""
     sources = None

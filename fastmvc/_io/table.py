@@ -1,5 +1,6 @@
 """Splitting a table's columns into IDs, labels and features."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -58,7 +59,7 @@ class Table:
         view, found, every = self.view, self.found, self.columns
         titles = [column.title for column in every]
         ids, labels = ([every[p] for p in found.column(o, titles)] for o in ("id", "label"))
-        selected = [every[place] for place in found.selected(titles)]
+        selected = {every[place] for place in found.selected(titles)}
         self._take([column for column in every if self._is_spare(column)] + labels)
         ids = self._take_ids(ids)
         if ids and not (self.columns or labels or self.embeddings):
@@ -78,8 +79,9 @@ class Table:
         return np.array([column.title for column in self.columns]) if self.has_header else None
 
     def _take(self, taken: list[Column]) -> list[Column]:
-        self.columns = [column for column in self.columns if column not in taken]
-        return list(dict.fromkeys(taken))
+        gone = dict.fromkeys(taken)
+        self.columns = [column for column in self.columns if column not in gone]
+        return list(gone)
 
     def _is_spare(self, column: Column) -> bool:
         """A trailing separator leaves a nameless, empty column. An empty feature stays."""
@@ -89,11 +91,9 @@ class Table:
     def _take_ids(self, chosen: list[Column]) -> list[Column]:
         if self.found.id_column == "none":
             return []
-        unlabelled = [column for column in self.columns if not names.is_label(column.title)]
-        ids = self._take(chosen + [column for column in unlabelled if self._names_rows(column)])
-        # Any other text that tells all rows apart can name them, unless it is prose or dates.
-        spare = [c for c in self.columns if c.is_text and not c.fault and c.share_distinct == 1]
-        spare = [c for c in spare if c in unlabelled and self._is_filled_with_names(c)]
+        unlabeled = [column for column in self.columns if not names.is_label(column.title)]
+        ids = self._take(chosen + [column for column in unlabeled if self._names_rows(column)])
+        spare = [column for column in unlabeled if column not in ids and self._could_name(column)]
         # A program's row numbers, and text under any other title, give way to a title for IDs.
         weak = [c for c in ids if _counts_rows(c) or not (c.is_index or names.is_id(c.title))]
         ids.sort(key=lambda c: (c not in chosen, c.share_distinct < 1, c in weak))
@@ -103,7 +103,10 @@ class Table:
             self.view.other_ids = [c.as_names() for c in ids[1:] + spare[:5] if not _counts_rows(c)]
         return ids
 
-    def _is_filled_with_names(self, column: Column) -> bool:
+    def _could_name(self, column: Column) -> bool:
+        """Any text that tells all rows apart can name them, unless it is prose or dates."""
+        if not column.is_text or column.fault or column.share_distinct < 1:
+            return False
         is_name = column.values.str.contains(r"^.{0,50}[\pL--T].{0,50}$")
         return bool((is_name.fill_null(False).to_numpy() | self.view.blank).all())
 
@@ -113,11 +116,11 @@ class Table:
             return is_first or names.is_sample(title) or column.share_distinct > 0.5
         if column.is_text:
             # A few repeats are duplicate IDs, to be reported as such; many make a category.
-            is_varied = column.share_distinct > (0.5 if self.columns[1:] else 1 - 1e-12)
+            is_varied = column.share_distinct >= (0.5 if self.columns[1:] else 1)
             is_named = names.is_sample(title) and (is_first or is_varied)
             return is_named or (is_first and is_varied and not column.fault)
-        # Numbers under a plural, such as "cases", are counts.
-        named = names.is_id(title) and not title.lower().endswith("s")
+        # Numbers under a plural, such as "cases", are counts, and under "protein" an amount.
+        named = names.is_id(title) and not re.search(r"(?i)s$|^(protein|peak|marker|term)$", title)
         named |= is_first and self._is_for_labels() and len(self.columns) > 1 < len(column.values)
         return named and column.is_discrete and column.share_distinct == 1
 
@@ -166,16 +169,12 @@ class Table:
         view.samples_in = "rows"
         self.found.add_labels(replace(view, name=name, data=values.to_numpy()), is_chosen)
 
-    def _keep_features(self, selected: list[Column], turned: bool) -> None:
+    def _keep_features(self, selected: set[Column], turned: bool) -> None:
         every, advice = self.columns, f"or choose the columns with {flag('variables', 'NAME')}"
         if selected or self.embeddings:
             self.columns = [column for column in every if column in selected]
         elif turned:
-            # Beside samples that all go by accession, what comes before them describes the rows.
-            are_named = [bool(names.ACCESSION.fullmatch(column.title)) for column in every]
-            start = are_named.count(False) if are_named == sorted(are_named) else 0
-            every_sample = every[start:] if 2 * start < len(every) else every
-            self.columns = [c for c in every_sample if not names.is_annotation(c.title)]
+            self.columns = [c for c in every if not (c.fault and names.is_annotation(c.title))]
         for column in self.columns:
             if column.fault or (selected and column.is_text):
                 fault = column.fault or f"{column.title!r} is a text column"

@@ -15,9 +15,8 @@ from fastmvc._io import names
 from fastmvc._io.cells import MISSING, is_numeral
 from fastmvc._io.found import Found, Part
 from fastmvc._io.grid import TOP_ROWS, TOTAL, Grid
-from fastmvc._io.table import Table
+from fastmvc._io.table import Column, Table
 
-_ENCODINGS = ["utf-8", "windows-1252", "utf-16le", "utf-16be"]
 _QUOTED = re.compile(r'"[^"]*"')
 
 
@@ -33,10 +32,10 @@ def read(path: Path, found: Found) -> None:
 
 
 def _split(content: bytes, path: Path, found: Found) -> Grid:
-    # A byte-order mark decides, or else the first encoding in which all of the text is valid.
-    decoded = UnicodeDammit(content, user_encodings=_ENCODINGS[:2])
+    # A byte-order mark decides, or else the first encoding that all of it is valid in.
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "iso-8859-1"])
     text, encoding = decoded.unicode_markup or "", decoded.original_encoding
-    if encoding not in _ENCODINGS or decoded.contains_replacement_characters or "\0" in text:
+    if encoding == "iso-8859-1" or "\0" in text:  # Any bytes are valid in it.
         raise ValueError("unknown format or encoding; use UTF-8 CSV. Pickles are never loaded")
     if encoding == "windows-1252":
         found.note(path, "read as Windows-1252; if its names look wrong, save it as UTF-8")
@@ -82,21 +81,33 @@ def _regular_table(top: Grid, view: Part, found: Found) -> Table | None:
     if not is_plain or any(column.fault for column in table.columns):
         return None
     read = partial(pl.read_csv, view.path, has_header=False, skip_lines=top.start, glob=False)
-    # Naming a word for missing numbers slows the parser.
-    words = top.cells.filter(top.cells.is_in(MISSING[1:]))[-1:]
-    nulls = {name: word for word in words for name in schema if schema[name].is_float()}
-    frame = read(schema=schema, separator=sign, decimal_comma=is_comma, null_values=nulls or None)
+    parse = partial(read, schema=schema, separator=sign, decimal_comma=is_comma)
+    numeric = [name for name in schema if schema[name].is_float()]
+    word = top.cells.filter(top.cells.is_in(MISSING[1:])).last()
+    # Naming a word for missing numbers slows the parser, so R's is not assumed.
+    try:
+        frame = parse(null_values=dict.fromkeys(numeric, word) if word else None)
+    except pl.exceptions.ComputeError:
+        frame = parse(null_values=dict.fromkeys(numeric, "NA"))
     is_open = frame[:, -1].is_null()
     # Polars pads a short row without a word, and reads 1.234 among decimal commas as a fraction.
     if is_comma or is_open.any():
         lines = read(schema={"0": pl.String}, separator="\x1f", quote_char=None)["0"].fill_null("")
-        is_short = lines.filter(is_open).str.count_matches(sign, literal=True) < len(schema) - 1
-        is_empty = lines.filter(is_open).str.contains(f"^[^{sign}]*[{sign}]*$")
-        if (is_short | is_empty).any() or (is_comma and lines.str.contains(r"\d\.\d").any()):
+        cut = lines.filter(is_open & (lines != ""))
+        is_odd = cut.str.count_matches(sign, literal=True) < len(schema) - 1
+        is_odd |= cut.str.contains(f"^[^{sign}]*[{sign}]*$")
+        if is_odd.any() or (is_comma and lines.str.contains(r"\d\.\d").any()):
             return None
+        frame = frame.filter(lines != "")
     for column, values in zip(table.columns, frame.get_columns(), strict=True):
-        if column.is_text and not values.head(len(column.values)).equals(column.values):
+        if column.is_text and not _continues(column, values):
             return None
         column.values = values
     view.blank = np.zeros(len(frame), bool)
     return None if re.match(TOTAL, str(frame[-1, 0])) else table
+
+
+def _continues(top: Column, values: pl.Series) -> bool:
+    """Whether a column starts with the words of `top`, and does not turn into numbers."""
+    has_numbers = not top.is_index and values.cast(pl.Float64, strict=False).fill_nan(None).count()
+    return values.head(len(top.values)).equals(top.values) and not has_numbers
