@@ -127,7 +127,7 @@ def test_names_and_one_matrix():
     joined, known = np.hstack(VIEWS[:2]), np.where(TRUTH == 2, "B", "")
     model = FastMVC(K, view_widths={"a": 12, "b": 20}).fit(joined, known_labels=known)
     table = describe(model, joined)
-    assert table.name.tolist() == ["B"] * 2 + [None] * 6
+    assert table.name.fillna("").tolist() == ["B"] * 2 + [""] * 6
     assert table["view"].tolist() == ["a", "b"] * K
 
 
