@@ -480,6 +480,11 @@ def test_a_first_row_of_missing_numbers_is_no_header(write):
     assert_array_equal(only(read_views(write("a.csv", "NA,NA\n1.5,2\n"))), [[np.nan] * 2, [1.5, 2]])
 
 
+def test_an_empty_column_of_labels_is_no_feature(write):
+    dataset = read_views(write("a.csv", "id,u,v,label\nx,1.5,,\ny,2.5,,\n"))
+    assert (only(dataset).columns.tolist(), dataset.labels) == (["u", "v"], None)
+
+
 def test_a_list_of_numeric_ids(write):
     dataset = read_views(write("a.csv", "u\n1.5\n2.5\n"), write("ids.txt", "104\n101\n"))
     assert (list(dataset.views), dataset.sample_ids.tolist()) == (["a"], ["104", "101"])

@@ -84,9 +84,10 @@ class Table:
         return list(gone)
 
     def _is_spare(self, column: Column) -> bool:
-        """A trailing separator leaves a nameless, empty column. An empty feature stays."""
+        """An empty column of IDs or labels, or from a trailing separator. A feature stays."""
         at_edge = not self.has_header and column in (self.columns[0], self.columns[-1])
-        return not column.values.count() and (at_edge or names.is_id(column.title))
+        has_role = at_edge or names.is_id(column.title) or names.is_label(column.title)
+        return has_role and not column.values.count()
 
     def _take_ids(self, chosen: list[Column]) -> list[Column]:
         if self.found.id_column == "none":
