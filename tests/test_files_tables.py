@@ -373,7 +373,7 @@ def test_parquet_lists_are_views(tmp_path):
         float, st.tuples(st.integers(1, 6), st.integers(1, 5)), elements=st.floats(-1e9, 1e9)
     ),
     ids=st.lists(
-        st.text('a0é=,;" ', min_size=1, max_size=5).map(str.strip).filter(lambda name: name != ""),
+        st.text('a0é=,;" ', min_size=1, max_size=5).map(str.strip).filter(bool),
         min_size=6,
         max_size=6,
         unique=True,
