@@ -1,12 +1,15 @@
 import io
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
+from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_score
 
 from fastmvc import CCMVCFSF, CICAG, FastMVC, plot
+from fastmvc.plot._sample import uniform_rows
 
 Figure = pytest.importorskip("matplotlib.figure").Figure
 
@@ -39,20 +42,93 @@ def anchored():
     return CICAG(4, random_state=0).fit(blobs(200, 4))
 
 
+def points_of(model, color=None):
+    return drawn(partial(plot.sample_map, color=color), model).collections[0]
+
+
+class Stub:
+    """A model of 40 samples, which the map shows in the order of `shown`."""
+
+    labels_ = np.arange(40) % 2
+    embedding_ = np.random.default_rng(0).normal(size=(40, 3))
+    sample_ids_ = np.char.add("s", np.arange(40).astype(str))
+    shown = uniform_rows(40, 40)
+
+
 def test_the_map_keeps_many_clusters_apart(model):
     ax = drawn(plot.sample_map, model)
-    assert silhouette_score(ax.collections[0].get_offsets(), np.sort(model.labels_)) > 0.5
+    labels = model.labels_[uniform_rows(640, 640)]
+    assert silhouette_score(ax.collections[0].get_offsets(), labels) > 0.5
     assert [text.get_text() for text in ax.texts] == [str(number) for number in range(16)]
 
 
-def test_the_map_samples_a_large_model_and_keeps_a_tiny_cluster():
+def test_labels_do_not_move_the_map():
+    noise = np.random.default_rng(0).normal(size=(200, 5))
+    model = FastMVC(5, random_state=0).fit([noise], known_labels=np.arange(200) % 5)
+    unguided = FastMVC(2, random_state=0).fit([noise])
+    np.testing.assert_array_equal(points_of(model).get_offsets(), points_of(unguided).get_offsets())
+
+
+@pytest.mark.parametrize("width", [2, 20, 200])
+def test_noise_is_one_cloud(width):
+    model = FastMVC(5, random_state=0).fit([np.random.default_rng(0).normal(size=(400, width))])
+    positions = np.asarray(points_of(model).get_offsets())
+    assert silhouette_score(positions, KMeans(5, random_state=0).fit_predict(positions)) < 0.45
+
+
+def test_the_map_samples_a_large_model_and_leaves_out_unknown_samples():
     class Large:
-        labels_ = np.repeat([-1, 0, 1, 2], [10, 500_000, 500_000, 1])
-        embedding_ = np.eye(3, dtype=np.float32)[labels_]
+        labels_ = np.repeat([-1, 0, 1], [100_000, 450_000, 450_000])
+        embedding_ = np.eye(3, 2, dtype=np.float32)[labels_]
 
     ax = drawn(plot.sample_map, Large)
-    assert len(ax.collections[0].get_offsets()) < 6010
-    assert [text.get_text() for text in ax.texts] == ["0", "1", "2"]
+    assert 3500 < (shown := len(ax.collections[0].get_offsets())) < 3700
+    assert f"{shown:,} of 1,000,000" in ax.get_xlabel()
+
+
+@pytest.mark.parametrize("column", [np.append(np.nan, np.linspace(0, 1, 39)), np.arange(40) ** 2])
+def test_a_quantity_gets_a_color_bar(column):
+    points = points_of(Stub, column)
+    np.testing.assert_array_equal(points.get_array().data, column[Stub.shown])
+    assert points.colorbar is not None
+
+
+@pytest.mark.parametrize(
+    ("column", "entries"),
+    [([*NAMES[:2], None, np.nan], NAMES[1::-1]), ([3, 1, -1, -1, 0, 2, 2, 2], list("0123"))],
+)
+def test_categories_get_a_legend_of_plain_text(column, entries):
+    column = np.resize(np.array(column), 40)
+    points = points_of(Stub, column)
+    legend = points.axes.get_legend()
+    assert [text.get_text() for text in legend.get_texts()] == entries
+    key = dict(zip(entries, (patch.get_facecolor() for patch in legend.get_patches()), strict=True))
+    expected = [key.get(str(value), (0.85, 0.85, 0.85, 1)) for value in column[Stub.shown]]
+    np.testing.assert_allclose(points.get_facecolors(), expected)
+
+
+def test_a_series_is_matched_by_id():
+    series = pytest.importorskip("pandas").Series(np.arange(40.0), Stub.sample_ids_, name=NAMES[0])
+    values = points_of(Stub, series[:0:-1]).get_array().data
+    np.testing.assert_array_equal(values, np.where(Stub.shown == 0, np.nan, Stub.shown))
+    with pytest.raises(ValueError, match="none of the IDs"):
+        points_of(Stub, series.add_prefix("other"))
+
+
+@pytest.mark.parametrize("column", ["red", np.zeros(39), np.zeros((40, 3))])
+def test_a_column_of_the_wrong_shape_is_refused(column):
+    with pytest.raises(ValueError, match="one value for each of the 40 samples"):
+        points_of(Stub, column)
+
+
+def test_the_bars_of_the_levels_nest_and_have_the_clusters_sizes(model):
+    ax, above = drawn(plot.levels, model), set()
+    for level, bars, tick in zip(model.levels_, ax.collections, ax.get_yticklabels(), strict=True):
+        edges = [0, *(path.vertices[:, 0].max() for path in bars.get_paths())]
+        assert sorted(np.diff(edges)) == sorted(np.bincount(level))
+        assert above < (above := set(edges))
+        assert tick.get_text() == str(level.max() + 1)
+        assert (tick.get_fontweight() == "bold") == np.array_equal(level, model.labels_)
 
 
 def test_weights_are_drawn_under_plain_names(model):
@@ -95,18 +171,31 @@ def test_scores_for_k_mark_the_choice():
     assert choice.get_xdata()[0] == model.n_clusters_
 
 
-@pytest.mark.parametrize("draw", [plot.view_weights, plot.label_history, plot.k_scores])
+@pytest.mark.parametrize(
+    "draw", [plot.levels, plot.view_weights, plot.label_history, plot.k_scores]
+)
 def test_a_plot_that_does_not_apply_says_what_it_needs(draw, anchored):
     with pytest.raises(ValueError, match="this plot needs a"):
         draw(anchored)
 
 
-def test_the_sheet_holds_what_applies(model, anchored):
-    def titles(fitted):
-        return {ax.get_title() for ax in plot.sheet(fitted, Figure()).axes}
+def titles(fitted):
+    return {ax.get_title() for ax in plot.sheet(fitted, Figure()).axes}
 
-    assert titles(model) - titles(anchored) >= {"View weights", "Clusters as views were added"}
-    assert titles(anchored) - titles(model) >= {"Anchor graph"}
+
+def test_the_sheet_holds_what_applies(model, anchored):
+    ours, theirs = titles(model), titles(anchored)
+    assert ours - theirs >= {"Levels", "Agreement between views", "Clusters as views were added"}
+    assert theirs - ours >= {"Anchor graph"}
+
+
+def test_the_sheet_has_no_panel_for_a_single_number():
+    views = list(blobs(60, 2).values())
+    assert "View weights" not in titles(FastMVC(2, random_state=0).fit(views[:1]))
+    assert not titles(FastMVC(2, random_state=0).fit(views[:2])) & {
+        "Agreement between views",
+        "Levels",
+    }
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
