@@ -22,6 +22,7 @@ from fastmvc._fastmvc.graph import (
     smooth,
     view_neighbors,
 )
+from fastmvc._fastmvc.modes import Separation
 from fastmvc._fastmvc.partition import Partition, corrected, discovered, refined
 from fastmvc._fastmvc.result import empty_model, fitted_model
 from fastmvc._fastmvc.signal import find_signal, lift_for
@@ -173,20 +174,21 @@ def _best_partition(
 ) -> Partition:
     matrix, rng = graph.matrix, stage_rng(state.seed, 3)
     constraints = state.samples.fitted_constraints().among(graph.rows, len(points))
+    separation = Separation.of(points[graph.rows], embedding, state.agreement.credits.max())
     if constraints:  # They guide a copy, so that `embedding_` is not made from labels.
         pairs = constraints.matrix(len(embedding), rng)
         embedding = smooth(Sparse.of(matrix.to_scipy() + pairs), points[graph.rows])[0]
         matrix = Sparse.of(matrix.to_scipy() + pairs.maximum(0))
     matrix, n_known = sharpen(matrix, embedding), state.samples.constraints.n_labels
     if n_clusters is None:
-        partition = refined(discovered(matrix, embedding))
+        partition = refined(discovered(matrix, embedding, separation))
         if partition.labels.max() + 1 >= n_known:
             return partition
     n_clusters = n_clusters or n_known
     start = _kmeans(embedding, constraints, n_clusters, rng)
     if len(np.unique(constraints.known[:, 1])) == n_clusters:  # Every cluster has been named.
-        return corrected(matrix, embedding, start, is_final=True)
-    return refined(corrected(matrix, embedding, start, is_final=False))
+        return corrected(matrix, embedding, start, separation, is_final=True)
+    return refined(corrected(matrix, embedding, start, separation, is_final=False))
 
 
 def _kmeans(

@@ -8,6 +8,7 @@ import numpy as np
 from fastmvc._continual.samples import FITTED_ROWS, Samples
 from fastmvc._fastmvc.algorithm import UNKNOWN_CLUSTERS, State, add_view, points_and_graph
 from fastmvc._fastmvc.graph import sharpen, smooth
+from fastmvc._fastmvc.modes import Separation
 from fastmvc._fastmvc.partition import discovered
 from fastmvc._input.intake import View
 from fastmvc._input.sample_index import SampleIndex
@@ -26,5 +27,6 @@ def choose_count(
     if graph is None:
         return 1, None
     embedding = smooth(graph.matrix, points[graph.rows])[0]
-    partition = discovered(sharpen(graph.matrix, embedding), embedding)
+    separation = Separation.of(points[graph.rows], embedding, state.agreement.credits.max())
+    partition = discovered(sharpen(graph.matrix, embedding), embedding, separation)
     return int(partition.labels.max()) + 1, partition.k_scores

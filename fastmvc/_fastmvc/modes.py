@@ -4,6 +4,8 @@ A cluster is tested against the one to which it has the strongest links. Their r
 on the line through the two centers. They merge unless the histogram has a significant valley.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from fastmvc._backend.arrays import Sparse, squared_norms
@@ -14,35 +16,68 @@ from fastmvc._fastmvc.leaves import Leaves
 # Bins between the two centers. The density is counted over a quarter of them.
 _BINS, _WINDOW = 12, 3
 _Z_SCORE = 1.5
-# Between clusters with links this strong, a valley is only the step between two discrete values.
-_TIGHT = 0.1
 # The smaller cluster gives at most this many rows, and the larger ten times as many.
 _ROWS = 400
+# The depth that a valley needs, from the strictest test to the most lenient, and the roughness at
+# which the test is each.
+_VALLEYS, _ROUGHNESS = (0.65, 1.0), (0.05, 0.25)
+# In rough data, a part of one cluster has about a tenth of its edges, or this many, to the rest.
+_CUT = 10
+
+
+@dataclass(frozen=True)
+class Separation:
+    """Two clusters are distinct if the density between them falls below `valley` times their lower
+    peak, or if the smaller has far fewer edges to all others than the `roughness` would give it."""
+
+    valley: float
+    roughness: float
+
+    @classmethod
+    def of(cls, points: np.ndarray, smoothed: np.ndarray, credit: float) -> "Separation":
+        """The roughness is the share of the variance that smoothing removed.
+
+        Where it is low, neighbors are close and smoothing makes clumps of its own, so a valley must
+        be deep. So it must where even the best view's `credit` is that of noise. Where it is high,
+        any part of one cluster is bell-shaped along a line, and any valley counts.
+        """
+        rows = slice(None, None, 1 + len(points) // (10 * _ROWS))
+        removed = squared_norms(points[rows] - smoothed[rows]).mean()
+        roughness = min(float(removed / (points[rows].var(0).sum() or 1)), 1)
+        lenience = min(3 * credit, 1) * np.interp(roughness, _ROUGHNESS, (0, 1))
+        return cls(float(np.interp(lenience, (0, 1), _VALLEYS)), roughness)
+
+    def is_isolated(self, links: Sparse, sizes: np.ndarray) -> np.ndarray:
+        """For each cluster of a graph of clusters."""
+        cuts = row_sums(links) - links.to_scipy().diagonal()
+        return cuts < self.roughness * np.minimum(sizes / 10, _CUT)
 
 
 def merge_unimodal(
     leaves: Leaves,
     labels: np.ndarray,
-    valley: float,
+    separation: Separation,
     within: np.ndarray | None = None,
     at_least: int = 1,
 ) -> np.ndarray:
-    """Merge a partition's clusters, until the density between any two falls below `valley` times
-    that of their lower peak, or `at_least` are left. No merge joins two groups of `within`."""
+    """Merge a partition's clusters until all are distinct, or `at_least` are left.
+
+    No merge joins two groups of `within`.
+    """
     labels = consecutive(labels)
     links, separate = contract(leaves.links, labels), set[tuple[int, ...]]()
     groups = np.zeros(len(labels), np.int64) if within is None else within
     while (surplus := labels.max() + 1 - at_least) > 0:
         sizes, centers = leaves.clusters(labels)
         first = np.unique(labels, return_index=True)[1]
-        pairs, strengths = _strongest_links(links, sizes, groups[first])
+        pairs = _strongest_links(links, sizes, groups[first])
+        pairs = pairs[~separation.is_isolated(links, sizes)[pairs[:, 0]]]
         # A cluster is known by its first leaf and its size, so that no test is made twice.
         keys = [*map(tuple, np.hstack([first[pairs], sizes[pairs]]).astype(int).tolist())]
         chosen = _disjoint(pairs, [key not in separate for key in keys])[:surplus]
         if not chosen:
             break
-        dips = _has_valley(leaves, labels, pairs[chosen], sizes, centers, valley)
-        dips &= strengths[chosen] < _TIGHT
+        dips = _has_valley(leaves, labels, pairs[chosen], sizes, centers, separation.valley)
         separate.update(keys[number] for number, dip in zip(chosen, dips, strict=True) if dip)
         target, (smaller, larger) = np.arange(len(sizes)), pairs[chosen][~dips].T
         target[smaller] = larger
@@ -51,11 +86,9 @@ def merge_unimodal(
     return labels
 
 
-def _strongest_links(
-    links: Sparse, sizes: np.ndarray, groups: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _strongest_links(links: Sparse, sizes: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Each cluster and the one with the highest w_ab/√(vol_a·vol_b), as rows (smaller, larger),
-    the strongest first, and those values."""
+    the strongest first."""
     scale = (row_sums(links) + np.float32(1e-30)) ** -0.5
     own, other = np.repeat(np.arange(len(sizes)), np.diff(links.offsets)), links.indices
     strength = links.weights * scale[own] * scale[other]
@@ -66,7 +99,7 @@ def _strongest_links(
     best = best[np.argsort(-strength[best], kind="stable")]
     pairs = np.sort(np.column_stack([own[best], other[best]]), 1)
     is_reversed = sizes[pairs[:, 0]] > sizes[pairs[:, 1]]
-    return np.where(is_reversed[:, None], pairs[:, ::-1], pairs), strength[best]
+    return np.where(is_reversed[:, None], pairs[:, ::-1], pairs)
 
 
 def _disjoint(pairs: np.ndarray, is_open: list[bool]) -> list[int]:

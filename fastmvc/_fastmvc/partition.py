@@ -1,21 +1,21 @@
 """From the embedding and the graph to clusters, with their number given or to be found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy.sparse as sp
 
 from fastmvc._backend.arrays import Sparse, squared_norms
 from fastmvc._backend.assign import assign, label_means
 from fastmvc._backend.communities import consecutive, contract, intersect, links_to_label
 from fastmvc._backend.graphs import row_sums
 from fastmvc._fastmvc.leaves import Leaves
-from fastmvc._fastmvc.modes import merge_unimodal
+from fastmvc._fastmvc.modes import Separation, merge_unimodal
 from fastmvc._fastmvc.tree import BALANCED_LINKAGE, LINKAGE, cut, merge_tree
 from fastmvc._solvers.louvain import louvain
 
-# The density between two clusters, over their lower peak, under which they are distinct, and
-# under which they are plainly apart.
-_VALLEY, _GAP = 0.8, 0.15
+# Under this share of their lower peak, the density between two clusters is a plain gap.
+_GAP = 0.15
 # Discounts on the log cost of a merge inside a k-means cluster, and inside a mode.
 _SAME_START, _SAME_MODE = 3.5, 2.0
 _LEAVES = 512
@@ -33,50 +33,88 @@ class Partition:
     k_scores: np.ndarray | None = None
 
 
-def find_leaves(graph: Sparse, points: np.ndarray, within: np.ndarray) -> Leaves:
+def find_leaves(
+    graph: Sparse, points: np.ndarray, within: np.ndarray, separation: Separation
+) -> Leaves:
     """Small communities of the graph, each inside one group of `within`."""
     leaves = Leaves.of(graph, points, louvain(graph, max(len(points) ** 0.5 / 5, 5), within))
     n_leaves = max(_LEAVES, 3 * (within.max() + 1))
     if len(leaves) <= n_leaves:
         return leaves
-    merged = merge_unimodal(leaves, np.arange(len(leaves)), _VALLEY, leaves.pick(within), n_leaves)
+    merged = merge_unimodal(
+        leaves, np.arange(len(leaves)), separation, leaves.pick(within), n_leaves
+    )
     return Leaves.of(graph, points, merged[leaves.of_row])
 
 
-def _modes(leaves: Leaves, start: np.ndarray) -> np.ndarray:
+def _modes(leaves: Leaves, start: np.ndarray, separation: Separation) -> np.ndarray:
     """Merged inside the clusters of `start` first. Else one large cluster could take in another
     leaf by leaf, with no valley to be seen at any step."""
-    parts = merge_unimodal(leaves, np.arange(len(leaves)), _VALLEY, start)
-    return merge_unimodal(leaves, parts, _VALLEY)
+    parts = merge_unimodal(leaves, np.arange(len(leaves)), separation, start)
+    return merge_unimodal(leaves, parts, separation)
 
 
-def corrected(graph: Sparse, points: np.ndarray, start: np.ndarray, is_final: bool) -> Partition:
+def corrected(
+    graph: Sparse, points: np.ndarray, start: np.ndarray, separation: Separation, is_final: bool
+) -> Partition:
     """As many clusters as `start` has, from k-means, which cuts large clusters and hides small
     ones. A well-separated part leaves its cluster where two others are plainly one."""
     start = consecutive(start)
-    leaves = find_leaves(graph, points, start)
+    leaves = find_leaves(graph, points, start, separation)
     start = leaves.pick(start)
-    modes = _modes(leaves, start)
+    modes = _modes(leaves, start, separation)
     if is_final:
         return Partition(leaves, start, modes)
-    merges = merge_tree(leaves, LINKAGE, [(start, _SAME_START), (modes, _SAME_MODE)])
+    trusted = _without_hidden(leaves, start, modes, separation)
+    merges = merge_tree(leaves, LINKAGE, [(trusted, _SAME_START), (modes, _SAME_MODE)])
     return Partition(leaves, cut(merges, start.max() + 1), modes)
 
 
-def discovered(graph: Sparse, points: np.ndarray) -> Partition:
+def _without_hidden(
+    leaves: Leaves, start: np.ndarray, modes: np.ndarray, separation: Separation
+) -> np.ndarray:
+    """`start`, with an isolated mode set apart for each center that k-means spent on a mode that
+    had one already."""
+    sizes, overlap = leaves.clusters(modes)[0], sp.csr_array((leaves.sizes, (start, modes)))
+    with_center = np.unique(overlap.argmax(1))
+    is_hidden = separation.is_isolated(contract(leaves.links, modes), sizes)
+    is_hidden[with_center] = False
+    hidden = np.flatnonzero(is_hidden)[np.argsort(-sizes[is_hidden], kind="stable")]
+    n_clusters = overlap.shape[0]
+    return np.where(
+        np.isin(modes, hidden[: n_clusters - len(with_center)]), n_clusters + modes, start
+    )
+
+
+def discovered(graph: Sparse, points: np.ndarray, separation: Separation) -> Partition:
     """The best-scoring cut of a tree, less the borders that have no valley, plus every gap."""
-    leaves = find_leaves(graph, points, np.zeros(len(points), np.int32))
+    leaves = find_leaves(graph, points, np.zeros(len(points), np.int32), separation)
     merges = merge_tree(leaves, BALANCED_LINKAGE)
     counts = np.unique(np.geomspace(min(2, len(leaves)), len(leaves), _CANDIDATES).round())
-    scores = np.array([_score(leaves, cut(merges, int(count))) for count in counts])
-    start = cut(merges, int(counts[scores.argmax()]))
-    modes = _modes(leaves, start)
-    labels = intersect(merge_unimodal(leaves, start, _VALLEY), merge_unimodal(leaves, modes, _GAP))
+    candidates = [_polished(leaves, cut(merges, int(count))) for count in counts]
+    counts = np.array([candidate.max() + 1 for candidate in candidates])
+    scores = np.array([_score(leaves, candidate) for candidate in candidates])
+    start = candidates[scores.argmax()]
+    modes = _modes(leaves, start, separation)
+    labels = intersect(
+        merge_unimodal(leaves, start, separation),
+        merge_unimodal(leaves, modes, replace(separation, valley=_GAP)),
+    )
     # A candidate that outscores the result was overruled by the tests, and is not listed.
     n_clusters, score = labels.max() + 1, _score(leaves, labels)
-    listed = (scores < score) & (counts != n_clusters)
-    k_scores = np.vstack([np.column_stack([counts, scores])[listed], [n_clusters, score]])
-    return Partition(leaves, labels, modes, k_scores[np.argsort(k_scores[:, 0])])
+    listed = dict(sorted(zip(counts.tolist(), scores.tolist(), strict=True)))
+    listed = {count: other for count, other in listed.items() if other < score} | {
+        n_clusters: score
+    }
+    return Partition(leaves, labels, modes, np.array(sorted(listed.items()), np.float64))
+
+
+def _polished(leaves: Leaves, labels: np.ndarray) -> np.ndarray:
+    """After a few steps of k-means in which whole leaves move."""
+    means = leaves.sums / leaves.sizes[:, None].astype(np.float32)
+    for _ in range(_REFINEMENTS):
+        labels = consecutive(assign(means, leaves.clusters(labels)[1]))
+    return labels
 
 
 def _score(leaves: Leaves, labels: np.ndarray) -> float:
