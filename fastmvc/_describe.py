@@ -102,7 +102,7 @@ def describe(model: Any, views: Any, *, n_features: int = 10, n_samples: int = 5
 
 def _fitted_views(model: MultiViewClusterer, views: Any) -> list[tuple[View, Projection]]:
     """The views with their `positions` in `labels_`, and their projections."""
-    fitted, matched = model._fitted, model._matched(views)
+    fitted, matched = model._whole, model._matched(views)
     if not matched:
         raise ValueError("the views have no rows: describe takes the samples that were fitted")
     pairs = []

@@ -17,6 +17,7 @@ from fastmvc._backend.rows import deliver, scatter_rows
 from fastmvc._backend.threads import inline, running
 from fastmvc._base import parameters
 from fastmvc._base.output import OutputMixin
+from fastmvc._base.serving import NoSamplesError, members_without_samples
 from fastmvc._input.intake import Name, View, as_view, entries
 from fastmvc._input.sample_index import SampleIndex
 from fastmvc._input.widths import views_by_width
@@ -60,6 +61,16 @@ class MultiViewClusterer(ClusterMixin, OutputMixin, BaseEstimator, auto_wrap_out
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first")
         return self._model
 
+    @property
+    def _whole(self) -> Any:
+        """The fitted model, for whatever needs its samples."""
+        if not self._fitted.index.n_samples:
+            raise NoSamplesError(
+                f"this needs the fitted samples, but the {type(self).__name__} was saved with "
+                "samples=False and can only be applied to new ones: use a model saved in full"
+            )
+        return self._model
+
     def _adopt(self, model: Model) -> None:
         """The one place where a fit changes the estimator, after all that can fail."""
         for doubt in self._doubts(model):
@@ -99,13 +110,13 @@ class MultiViewClusterer(ClusterMixin, OutputMixin, BaseEstimator, auto_wrap_out
     @property
     def labels_(self) -> np.ndarray:
         """Each sample's cluster; −1 for a sample of which no view tells anything."""
-        return self._fitted.clustering.labels.copy()
+        return self._whole.clustering.labels.copy()
 
     @property
     def embedding_(self) -> np.ndarray:
         """The samples in the space where k-means found the clusters."""
         with running(self.n_jobs):
-            return self._fitted.embedding()
+            return self._whole.embedding()
 
     @property
     def cluster_centers_(self) -> np.ndarray:
@@ -120,7 +131,7 @@ class MultiViewClusterer(ClusterMixin, OutputMixin, BaseEstimator, auto_wrap_out
     @property
     def sample_ids_(self) -> np.ndarray | None:
         """The IDs in the order of `labels_`, or None if no view had any."""
-        return copy(self._fitted.index.ids)
+        return copy(self._whole.index.ids)
 
     @property
     def n_clusters_(self) -> int:
@@ -238,9 +249,19 @@ class MultiViewClusterer(ClusterMixin, OutputMixin, BaseEstimator, auto_wrap_out
         """Fit, and return `labels_`."""
         return self.fit(views, **knowledge).labels_
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to one file, atomically. `fastmvc.load` reads it."""
+    def save(self, path: str | os.PathLike[str], samples: bool = True) -> None:
+        """Write the model to one file, atomically. `fastmvc.load` reads it.
+
+        Parameters
+        ----------
+        path : str or path
+        samples : bool, default=True
+            False writes a small file that can be applied to new samples, and has no ID, label,
+            coordinate or neighbor of a fitted one. Clusters of fewer than five samples are left
+            out with a warning, and a model with a `Kernel` or a `Graph` is refused.
+        """
         # A subclass is saved as the estimator that it extends.
         kind = next(kind for kind in type(self).__mro__ if "_layout" in vars(kind))
         given = {name: getattr(self, name) for name in kind().get_params()}
-        write_file(path, Contents(kind.__name__, given, to_members(self._layout, self._fitted)))
+        members = (to_members if samples else members_without_samples)(self._layout, self._fitted)
+        write_file(path, Contents(kind.__name__, given, members))

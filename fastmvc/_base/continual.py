@@ -80,7 +80,7 @@ class ContinualClusterer(MultiViewClusterer):
         must_link, cannot_link, known_labels : optional
             As in `fit`. They add to what was given before.
         """
-        before = self._fitted if self.__sklearn_is_fitted__() else None
+        before = self._whole if self.__sklearn_is_fitted__() else None
         taken = self.view_names_ if before else []
         given = [(len(taken) if name is None else as_name(name), view)]
         if by_name(view) is not None:
@@ -104,7 +104,7 @@ class ContinualClusterer(MultiViewClusterer):
     def label_history_(self) -> dict[int, np.ndarray]:
         """After each call of `fit` or `add_view`, keyed by the number of views then: the labels of
         the same uniform sample of at most 2,000 samples."""
-        history = self._fitted.history
+        history = self._whole.history
         return dict(zip(history.n_views.tolist(), history.labels.copy(), strict=True))
 
     def _extend(

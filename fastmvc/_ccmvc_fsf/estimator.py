@@ -125,13 +125,13 @@ class CCMVCFSF(ContinualClusterer):
 
         Beyond 160 clusters it is no wider than the largest rank of a view.
         """
-        return self._fitted.state.consensus.copy()
+        return self._whole.state.consensus.copy()
 
     @property
     def pairs_(self) -> sp.csr_array:
         """W over the rows of `consensus_`: 5 for a positive pair and −1 for a negative."""
         with running(self.n_jobs):
-            return pair_matrix(self._fitted.state.pairs).tidy()
+            return pair_matrix(self._whole.state.pairs).tidy()
 
     @property
     def objectives_(self) -> list[np.ndarray]:

@@ -124,7 +124,7 @@ class CICAG(MultiViewClusterer):
         return self
 
     def _graph(self, step: Callable[..., Any]) -> np.ndarray:
-        model = self._fitted
+        model = self._whole
         with running(self.n_jobs):
             return deliver(graph_rows(step, model.components, len(model.anchor_model.shift)))
 

@@ -80,3 +80,13 @@ class Predictor:
         rows = np.flatnonzero((labels >= 0) & (labels != nearest))
         rows = rows[np.argsort(inputs[rows, 0], kind="stable")]
         return replace(self, prototypes=Prototypes(landmark_labels, inputs[rows], labels[rows]))
+
+    def with_landmarks(self, kept: np.ndarray) -> "Predictor":
+        """With only the landmarks that are `kept`. It must have prototypes."""
+        assert self.prototypes is not None
+        old, prototypes = self.regressor, self.prototypes
+        return replace(
+            self,
+            regressor=replace(old, landmarks=old.landmarks[kept], offsets=old.offsets[kept]),
+            prototypes=replace(prototypes, labels=prototypes.labels[kept]),
+        )

@@ -124,7 +124,7 @@ class FastMVC(ContinualClusterer):
         n_clusters : int or "auto"
             It replaces the parameter of that name.
         """
-        before = self._fitted
+        before = self._whole
         wanted = parameters.cluster_count(n_clusters, before.index.n_samples)
         with running(self.n_jobs):
             require_room(before.state.samples.n_fitted, wanted or 1, bytes_per_sample(wanted or 1))
@@ -140,7 +140,7 @@ class FastMVC(ContinualClusterer):
         There are at most eight, and `labels_` is one of them. The last has the finest clusters
         between which the density dips.
         """
-        if (levels := self._fitted.levels) is None:
+        if (levels := self._whole.levels) is None:
             return self.labels_[None]
         return np.array([levels.labels_of(levels.finest, i) for i in range(len(levels.table))])
 
@@ -151,12 +151,12 @@ class FastMVC(ContinualClusterer):
         Only the fitted samples have edges (see `max_samples`). It is computed when it is read.
         """
         with running(self.n_jobs):
-            return sample_graph(self._fitted)
+            return sample_graph(self._whole)
 
     @property
     def outlier_scores_(self) -> np.ndarray:
         """`outlier_score` for the fitted samples."""
-        model = self._fitted
+        model = self._whole
         with running(self.n_jobs):
             rows = model.state.coordinates.every
             return collect(derive(model.predictor.outlier_score, rows, width=None))

@@ -18,7 +18,7 @@ from fastmvc._continual.predictor import Predictor
 from fastmvc._fastmvc.partition import Partition
 from fastmvc._fastmvc.tree import cut, level_counts, tree_around
 from fastmvc._model import Clustering
-from fastmvc._solvers.landmarks import LandmarkRegressor
+from fastmvc._solvers.landmarks import LandmarkRegressor, pooled
 
 _LANDMARKS = 384
 # The predictor's radius, over the mean length of the farthest landmark's rows.
@@ -49,7 +49,8 @@ def fitted_model(
     levels = _levels(merges, labels, finest, leaves.sizes, n_clusters)
 
     cells = cut(merges, max(_LANDMARKS, finest.max() + 1))
-    landmark_labels, cells = finest[_first_of_each(cells)].astype(np.int64), cells[leaves.of_row]
+    cells = pooled(points[rows], cells[leaves.of_row], finest[leaves.of_row])
+    landmark_labels = finest[leaves.of_row[_first_of_each(cells)]].astype(np.int64)
     regressor = LandmarkRegressor.of_cells(points[rows], embedding, cells)
     lengths = np.bincount(cells, np.sqrt(squared_norms(restored(sketch)))[rows]) / np.bincount(
         cells

@@ -24,6 +24,7 @@ class _Scope:
     members: Members
     sizes: dict[str, int] = field(default_factory=dict)
     view: int | None = None
+    emptied: Sequence[str] = ()
 
     def name(self, template: str) -> str:
         return template.replace("/N/", f"/{self.view}/")
@@ -47,8 +48,9 @@ class Layout(Protocol):
     def read(self, scope: _Scope) -> Any: ...
 
 
-def to_members(layout: Layout, value: Any) -> Members:
-    scope = _Scope({})
+def to_members(layout: Layout, value: Any, emptied: Sequence[str] = ()) -> Members:
+    """The sizes `emptied` become 0. An array that has one is left out, if it may be."""
+    scope = _Scope({}, emptied=emptied)
     layout.write(value, scope)
     return scope.members
 
@@ -74,7 +76,13 @@ class Array:
     ) -> None:
         self.name, self.dtype, self.shape, self.low, self.below = name, dtype, shape, low, below
 
+    def is_emptied(self, scope: _Scope) -> bool:
+        return any(extent in scope.emptied for extent in self.shape)
+
     def write(self, value: Any, scope: _Scope) -> None:
+        if self.is_emptied(scope):
+            is_kept = [extent not in scope.emptied for extent in self.shape]
+            value = np.empty(np.multiply(value.shape, is_kept), value.dtype)
         fits = self.dtype is None or value.dtype == self.dtype
         scope.members[scope.name(self.name)] = value if fits else value.astype(self.dtype)
 
@@ -164,7 +172,8 @@ class OrNone:
     layout: Array | Record
 
     def write(self, value: Any, scope: _Scope) -> None:
-        if value is not None:
+        is_emptied = isinstance(self.layout, Array) and self.layout.is_emptied(scope)
+        if value is not None and not is_emptied:
             self.layout.write(value, scope)
 
     def read(self, scope: _Scope) -> Any:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastmvc._backend.assign import assign, label_means
+from fastmvc._backend.assign import assign, center_bias, label_means
 from fastmvc._backend.communities import consecutive
 from fastmvc._backend.rows import sample_rows
 from fastmvc._solvers.algebra import regress
@@ -12,6 +12,21 @@ from fastmvc._solvers.kmeans import quantize
 
 _SAMPLE = 16384
 _LANDMARKS = 384
+FEWEST_ROWS = 5
+"""A mean of fewer rows would tell too much about each, and would make outliers look usual."""
+
+
+def pooled(inputs: np.ndarray, cells: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Each row's cell, once every small one has joined the nearest large one of its group.
+
+    `groups` has an entry for each row. A group without a large cell becomes one cell.
+    """
+    _, first, cells, sizes = np.unique(cells, True, True, True)
+    means, groups = label_means(inputs, cells, len(sizes)), groups[first]
+    small, joined = np.flatnonzero(sizes < FEWEST_ROWS), np.arange(len(sizes))
+    closeness = np.where(sizes < FEWEST_ROWS, -1e30, means[small] @ means.T + center_bias(means))
+    joined[small] = np.where(groups[small, None] == groups, closeness, -np.inf).argmax(1)
+    return consecutive(joined)[cells]
 
 
 @dataclass(frozen=True)
@@ -30,7 +45,7 @@ class LandmarkRegressor:
         rows = sample_rows(len(inputs), max(_SAMPLE, 8 * n_landmarks), rng)
         inputs, targets = inputs[rows], targets[rows]
         cells = assign(inputs, quantize(inputs, n_landmarks, rng))
-        return cls.of_cells(inputs, targets, consecutive(cells))
+        return cls.of_cells(inputs, targets, pooled(inputs, cells, np.zeros_like(cells)))
 
     @classmethod
     def of_cells(
