@@ -1,5 +1,6 @@
 """The inputs, each as (views, labels). Real data is read from folders named by the environment."""
 
+import json
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 import scipy.io
 import scipy.sparse as sp
+from sklearn.preprocessing import normalize
 
 from fastmvc import Kernel, read_views
 
@@ -56,6 +58,20 @@ def load_benchmark(name: str, seed: int = 0) -> Labeled:
     """One labeled set with its rows shuffled: most of the files are sorted by class."""
     content = scipy.io.loadmat(data_folder() / "benchmark" / f"{name}.mat")
     return _shuffled(content["X"].ravel(), _codes(content["y"]), seed)
+
+
+def load_suite(name: str) -> tuple[list[Any], np.ndarray, np.ndarray | None]:
+    """A single-cell or text set, which is stored shuffled: views, labels and any batches."""
+    file, views = np.load(data_folder() / "suite" / f"{name}.npz"), []
+    for i, kind in enumerate(json.loads(str(file["about"]))["kinds"]):
+        if f"X{i}" in file:
+            view = file[f"X{i}"].astype(np.float32)
+        else:
+            data, indices = file[f"X{i}_data"].astype(np.float32), file[f"X{i}_indices"]
+            parts = data, indices.astype(np.int32), file[f"X{i}_indptr"]
+            view = sp.csr_array(parts, tuple(file[f"X{i}_shape"]))
+        views.append(normalize(view) if kind == "embedding" else view)
+    return views, file["y"].astype(int), file.get("batch")
 
 
 def load_fashion(seed: int = 0) -> Labeled:

@@ -33,7 +33,7 @@ __all__ = [
 ]
 
 # Each name is imported when first used, so that the command can take Ctrl-C from its start.
-_SUBMODULES = "metrics", "ops", "plot"
+_SUBMODULES = "metrics", "ops", "plot", "tl"
 _HOMES = {
     "CCMVCFSF": "_ccmvc_fsf.estimator",
     "CICAG": "_cicag.estimator",

@@ -19,7 +19,7 @@ def assert_views(dataset, *expected):
 
 
 def read_labels(path, ids, n_samples, label_column=None):
-    return read.read_labels(path, ids, n_samples, Found(label_column=label_column))
+    return read.read_labels([path], ids, n_samples, Found(label_column=label_column))
 
 
 def lines(*rows, separator="\t"):

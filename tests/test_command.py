@@ -18,6 +18,8 @@ from fastmvc._cli.main import main
 from fastmvc._cli.outputs import Table
 from fastmvc._cli.stored import chunk_readers
 from fastmvc.metrics import accuracy
+from tests import test_batches
+from tests.data import frame
 
 pd = pytest.importorskip("pandas")
 
@@ -513,3 +515,38 @@ def test_add_view_on_a_cluster(address, run):
     run(f"cluster a.csv -k 3 --save m --scheduler {address}")
     table("b", 6, 1)[::-1].to_csv("b.csv")
     assert accuracy(CLASSES, labels(run(f"add-view m b.csv --scheduler {address}").out)) == 1
+
+
+def test_add_rows_labels_the_earlier_samples_and_the_new(run, refused):
+    table("a", 6, 0)[:60].to_csv("first.csv")
+    table("a", 6, 0)[60:].to_csv("second.csv")
+    before = labels(run("cluster first.csv -k 3 --save model").out)
+    after = run("add-rows model second.csv").out
+    assert [row[0] for row in rows(after)[1:]] == list(IDS)
+    assert labels(after)[:60] == before and accuracy(CLASSES, labels(after)) == 1
+    saved = Path("model").read_bytes()
+    assert "such as 's60'" in refused("add-rows model second.csv")
+    assert Path("model").read_bytes() == saved
+
+
+def test_batches_come_from_a_file_a_column_or_a_name(run, refused):
+    whole = frame(test_batches.VIEWS[1]).rename_axis("id").assign(site=test_batches.BATCH)
+    whole[:600].to_csv("first.csv")
+    whole[600:].to_csv("second.csv")
+    whole["site"][::-1].to_csv("sites.csv")
+    before = labels(run("cluster first.csv -k 4 --batch sites.csv --save model").out)
+    assert labels(run("cluster first.csv -k 4 --batch-column site").out) == before
+    assert (
+        test_batches.ari(before + labels(run("predict model second.csv --batch-name c").out)) > 0.97
+    )
+    assert "batch has no name" in refused("add-rows model second.csv")
+    assert test_batches.ari(labels(run("add-rows model second.csv --batch sites.csv").out)) > 0.97
+    assert "FastMVC" in refused("cluster first.csv --method cicag --batch sites.csv")
+    assert "would overwrite" in refused("cluster first.csv --batch sites.csv -o sites.csv")
+
+
+def test_a_model_without_samples_only_predicts(run, refused):
+    fitted = run("cluster a.csv -k 3 --save model --no-samples").out
+    assert run("predict model a.csv").out == fitted
+    for line in "add-view model b.csv", "add-rows model a.csv", "recluster model -k 2":
+        assert "samples=False" in refused(line)

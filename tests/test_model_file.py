@@ -43,7 +43,10 @@ def files(tmp_path_factory):
         clone(model).set_params(random_state=0).fit(views(names, FITTED), **knowledge).save(path)
         contents[name] = read(path)
     fastmvc.FastMVC(3).fit(views(["dense"], FITTED), known_labels=list("abc") * 20).save(path)
-    return contents | {"named": read(path)}
+    contents["named"], batch = read(path), np.arange(len(FITTED)) % 2
+    shifted = np.random.default_rng(0).normal(9 * batch[:, None], size=(len(batch), 4))
+    fastmvc.FastMVC(3, random_state=0).fit([shifted], batch=batch).save(path)
+    return contents | {"batches": read(path)}
 
 
 @pytest.fixture

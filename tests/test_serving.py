@@ -82,3 +82,11 @@ def test_small_cells_join_the_nearest_large_one_of_their_group():
     inputs = np.repeat(places, sizes).astype(np.float32)[:, None]
     cells = pooled(inputs, np.repeat(np.arange(6), sizes), np.repeat(groups, sizes))
     assert_array_equal(cells, np.repeat([0, 1, 1, 2, 3, 3], sizes))
+
+
+def test_wide_maps_are_stored_in_half_the_space_without_loss(tmp_path):
+    views = blobs(800, 80, widths=(90, 90))[0]
+    model = FastMVC(80, random_state=0).fit(views)
+    assert_array_equal(reopened(model, tmp_path / "model").transform(views), model.transform(views))
+    with np.load(tmp_path / "model") as file:
+        assert file["predictor/landmarks"].dtype == file["views/1/entry"].dtype == np.float16

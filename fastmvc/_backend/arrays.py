@@ -167,6 +167,11 @@ def round_mantissa(points: np.ndarray) -> np.ndarray:
     return bits.view(np.float32)
 
 
+def half_precision(matrix: np.ndarray) -> np.ndarray:
+    """A float32 map of moderate entries. A wide one is rounded, so that float16 can store it."""
+    return matrix.astype(np.float16).astype(np.float32) if matrix.shape[1] > 64 else matrix
+
+
 def distinct_rows(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """One of each set of rows that are equal up to rounding, and each row's set."""
     keys = points @ np.random.default_rng(0).standard_normal(points.shape[1], np.float32)

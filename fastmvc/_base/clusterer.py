@@ -39,6 +39,8 @@ class MultiViewClusterer(ClusterMixin, OutputMixin, BaseEstimator, auto_wrap_out
     __metadata_request__score: ClassVar = {"views": UNUSED}
 
     _layout: ClassVar[Record]
+    # For an estimator that corrects batches: the model for those of new rows, and their numbers.
+    _placing: Callable[..., tuple[Any, np.ndarray]] | None = None
     n_clusters: int | str
     view_widths: Any
     scaling: Any
@@ -191,8 +193,15 @@ class MultiViewClusterer(ClusterMixin, OutputMixin, BaseEstimator, auto_wrap_out
             if view.n_rows or (view.ids is None and any(v.n_rows for v in matched.values()))
         }
 
-    def _apply(self, rows_of: Callable[..., Rows], views: Any) -> tuple[Any, np.ndarray | None]:
+    def _check_takes(self, batch: Any) -> None:
+        if batch is not None and self._placing is None:
+            raise ValueError(f"{type(self).__name__} does not correct for batch; FastMVC does")
+
+    def _apply(
+        self, rows_of: Callable[..., Rows], views: Any, batch: Any = None
+    ) -> tuple[Any, np.ndarray | None]:
         """A result for each sample, and the samples' IDs."""
+        self._check_takes(batch)
         model: Model = self._fitted
         matched = self._matched(views)
         if not matched:
@@ -204,9 +213,12 @@ class MultiViewClusterer(ClusterMixin, OutputMixin, BaseEstimator, auto_wrap_out
                 scatter_rows(model.encode(number, view.data), view.positions, index.n_samples)
                 for number, view in zip(matched, aligned, strict=True)
             ]
+            if batch is not None and self._placing:
+                model, batches = self._placing(model, batch, index, list(matched), parts)
+                parts.append(batches)
             return deliver(rows_of(model, list(matched), *parts)), index.ids
 
-    def predict(self, views: Any) -> np.ndarray:
+    def predict(self, views: Any, *, batch: Any = None) -> np.ndarray:
         """The clusters of new samples.
 
         Parameters
@@ -216,25 +228,28 @@ class MultiViewClusterer(ClusterMixin, OutputMixin, BaseEstimator, auto_wrap_out
             With `view_widths`, also one matrix. Named columns are matched by name, and a warning
             counts the fitted ones that a view lacks. Rows are matched by sample ID and come out in
             first-seen order. A kernel or a graph has one column for each of its fitted rows.
+        batch : name, or array-like of shape (n_samples,), optional
+            For `FastMVC`. A batch that the model knows is corrected as in the fit. Another is
+            moved onto the fitted clusters by what its rows here show, so pass them together.
 
         Returns
         -------
         ndarray of shape (n_samples,)
             A lazy Dask array if a view is one. −1 where no view tells anything.
         """
-        return self._apply(label_rows, views)[0]
+        return self._apply(label_rows, views, batch)[0]
 
-    def transform(self, views: Any) -> np.ndarray:
+    def transform(self, views: Any, *, batch: Any = None) -> np.ndarray:
         """New samples in the space of `embedding_`. Takes what `predict` takes."""
-        return self._as_output(views, *self._apply(embedding_rows, views))
+        return self._as_output(views, *self._apply(embedding_rows, views, batch))
 
-    def confidence(self, views: Any) -> np.ndarray:
+    def confidence(self, views: Any, *, batch: Any = None) -> np.ndarray:
         """How clearly each new sample belongs to its cluster. Takes what `predict` takes.
 
         It is 1 − (distance to the nearest center) / (distance to the next): 0 on a border, 1 at a
         center. It ranks samples and is not a probability.
         """
-        return self._apply(confidence_rows, views)[0]
+        return self._apply(confidence_rows, views, batch)[0]
 
     def score(self, views: Any, y: Any = None) -> float:
         """The mean `confidence` of new samples; `y` is ignored."""

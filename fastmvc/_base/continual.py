@@ -12,6 +12,7 @@ from fastmvc._base import parameters
 from fastmvc._base.clusterer import MultiViewClusterer
 from fastmvc._base.incoming import IncomingViews
 from fastmvc._base.progress import stages
+from fastmvc._continual.batches import of_view
 from fastmvc._continual.history import LabelHistory
 from fastmvc._continual.model import ContinualModel
 from fastmvc._input.intake import Name, View, as_name, as_view, by_name, entries
@@ -33,6 +34,7 @@ class ContinualClusterer(MultiViewClusterer):
         must_link: Any = None,
         cannot_link: Any = None,
         known_labels: Any = None,
+        batch: Any = None,
     ) -> Self:
         """Cluster the samples, forgetting any earlier fit.
 
@@ -48,13 +50,16 @@ class ContinualClusterer(MultiViewClusterer):
         known_labels : array-like of shape (n_samples,), optional
             Cluster numbers or names for some samples, and −1, None or NaN for the others.
             `cluster_names_` then says which cluster has which name.
+        batch : array-like of shape (n_samples,), optional
+            For `FastMVC`: each sample's donor, site or chemistry, which the clusters are not to
+            follow. A Series is matched by ID.
         """
         knowledge = must_link, cannot_link, known_labels
         if isinstance(views, Iterator) and self.view_widths is None:
-            model = self._extend(None, map(_batch, entries(views)), None, knowledge)
+            model = self._extend(None, map(_batch, entries(views)), None, knowledge, batch)
         else:
             checked = self._checked_views(views)
-            model = self._extend(None, iter([checked]), len(checked), knowledge)
+            model = self._extend(None, iter([checked]), len(checked), knowledge, batch)
         self._adopt(model)
         return self
 
@@ -66,6 +71,7 @@ class ContinualClusterer(MultiViewClusterer):
         must_link: Any = None,
         cannot_link: Any = None,
         known_labels: Any = None,
+        batch: Any = None,
     ) -> Self:
         """Take in one more view; the earlier ones are not needed. An unfitted model is started.
 
@@ -79,6 +85,9 @@ class ContinualClusterer(MultiViewClusterer):
             Its key for `predict`; by default its position.
         must_link, cannot_link, known_labels : optional
             As in `fit`. They add to what was given before.
+        batch : array-like, optional
+            As in `fit`, for the view's rows or for all samples. The model remembers it, so only
+            new samples need it again.
         """
         before = self._whole if self.__sklearn_is_fitted__() else None
         taken = self.view_names_ if before else []
@@ -91,7 +100,8 @@ class ContinualClusterer(MultiViewClusterer):
         if not views:
             raise ValueError("no views were given: add_view needs one")
         knowledge = must_link, cannot_link, known_labels
-        self._adopt(self._extend(before, iter([views]), len(views), knowledge))
+        batch = of_view(batch, views[0])
+        self._adopt(self._extend(before, iter([views]), len(views), knowledge, batch))
         return self
 
     @property
@@ -113,14 +123,15 @@ class ContinualClusterer(MultiViewClusterer):
         batches: Iterator[list[View]],
         n_views: int | None,
         knowledge: tuple[Any, Any, Any],
+        batch: Any,
     ) -> ContinualModel[Any]:
         """`n_views` is None for an iterator, whose names can be checked only at its end."""
+        self._check_takes(batch)
         seed = before.state.seed if before else parameters.draw_seed(self.random_state)
         with running(self.n_jobs), stages(self.verbose, n_views and n_views + 1) as begin:
             check_names = self._check_view_settings if n_views is None else None
-            incoming = IncomingViews(
-                before, batches, knowledge, self.scaling, self.max_samples, seed, begin, check_names
-            )
+            settings = self.scaling, self.max_samples, seed, begin, check_names
+            incoming = IncomingViews(before, batches, knowledge, batch, *settings)
             model = self._update(before, incoming)
             state = replace(model.state, coordinates=model.state.coordinates.kept())
         return with_history(replace(model, state=state), before)

@@ -20,11 +20,20 @@ def require_room(n_fitted: int, n_clusters: int, bytes_per_sample: int) -> None:
     require_memory(n_bytes, f"finding {n_clusters:,} clusters in {n_fitted:,} samples")
 
 
+def max_fitted(max_samples: Any, n_clusters: int, n_samples: int, samples: Samples) -> int:
+    """What the parameter `max_samples` comes to."""
+    if not parameters.is_auto(max_samples):
+        given = parameters.optional_integer("max_samples", max_samples, max(n_clusters, 2))
+        return given or n_samples
+    return n_samples if samples.constraints else max(FITTED_ROWS, _FITTED_PER_CLUSTER * n_clusters)
+
+
 class IncomingViews:
     """Views come in batches, each of which is checked as a whole before any work is spent on it.
 
-    `batch` is the next, aligned to `index`. Prior `knowledge` refers to the first. `begin` is told
-    of each stage, and `check_names`, if given, gets the views' names after the last.
+    `batch` is the next, aligned to `index`. Prior `knowledge` and the samples' `batch_names` refer
+    to the first. `begin` is told of each stage, and `check_names`, if given, gets the views' names
+    after the last.
     """
 
     def __init__(
@@ -32,6 +41,7 @@ class IncomingViews:
         before: ContinualModel[Any] | None,
         batches: Iterator[list[View]],
         knowledge: tuple[Any, Any, Any],
+        batch_names: Any,
         scaling: Any,
         max_samples: Any,
         seed: int,
@@ -47,7 +57,9 @@ class IncomingViews:
         if not self.batch:
             raise ValueError("no views were given: fit needs at least one")
         constraints = samples.constraints.joined(self.index, *knowledge)
-        self._samples = replace(samples, constraints=constraints)
+        self._samples = replace(samples, constraints=constraints).with_batches(
+            batch_names, self.index
+        )
 
     def _next_batch(self) -> list[View]:
         views = next(self._batches, [])
@@ -58,16 +70,6 @@ class IncomingViews:
             require_memory(_BYTES_PER_RESULT * n_samples, f"labeling {n_samples:,} samples")
         return views
 
-    def _max_fitted(self, n_clusters: int) -> int:
-        if not parameters.is_auto(self._max_samples):
-            given = parameters.optional_integer(
-                "max_samples", self._max_samples, max(n_clusters, 2)
-            )
-            return given or self.index.n_samples
-        if self._samples.constraints:
-            return self.index.n_samples
-        return max(FITTED_ROWS, _FITTED_PER_CLUSTER * n_clusters)
-
     def one_by_one(
         self, n_clusters: int, bytes_per_sample: Callable[[int], int]
     ) -> Iterator[tuple[Samples, View, str]]:
@@ -76,7 +78,9 @@ class IncomingViews:
         `bytes_per_sample` is the method's need of memory, given the number of fitted rows.
         """
         while self.batch:
-            self._samples = self._samples.grown(self.index, self._max_fitted(n_clusters), self.seed)
+            samples = self._samples.with_batches(None, self.index)
+            most = max_fitted(self._max_samples, n_clusters, self.index.n_samples, samples)
+            self._samples = samples.grown(self.index, most, self.seed)
             n_fitted = self._samples.n_fitted
             require_room(n_fitted, n_clusters, bytes_per_sample(n_fitted))
             while self.batch:

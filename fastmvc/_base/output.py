@@ -12,7 +12,7 @@ class OutputMixin(ClassNamePrefixFeaturesOutMixin, TransformerMixin):
     So it wraps this one, and a subclass with ``auto_wrap_output_keys=None`` keeps its own.
     """
 
-    def transform(self, X: Any, *args: Any) -> Any:
+    def transform(self, X: Any, *args: Any, **kwargs: Any) -> Any:
         return args[0]
 
     def _as_output(self, views: Any, embedding: Any, ids: np.ndarray | None) -> Any:

@@ -10,8 +10,11 @@ from fastmvc._continual.model import ContinualModel
 from fastmvc._model_file.layout import Members, Record, to_members
 from fastmvc._solvers.landmarks import FEWEST_ROWS
 
-# The sizes of a layout that count samples, or pairs of them.
-_PER_SAMPLE = "samples", "fitted", "probed", "tracked", "exceptions", "must", "cannot", "known"
+# The sizes of a layout that count samples, or pairs of them. A batch may be one donor.
+_PER_SAMPLE = (
+    *("samples", "fitted", "probed", "tracked", "exceptions", "must", "cannot", "known"),
+    *("batches", "batch clusters"),
+)
 # Each coordinate of a center that no row is to get. Embeddings have about unit length.
 _FAR = np.float32(1e3)
 
@@ -30,7 +33,17 @@ def members_without_samples(layout: Record, model: Any) -> Members:
             )
     if model.index.n_samples:
         model = _without_small_clusters(model)
-    return to_members(layout, model, emptied=_PER_SAMPLE)
+    members = to_members(layout, model, emptied=_PER_SAMPLE)
+    return {name: _compact(value) for name, value in members.items()}
+
+
+def _compact(value: Any) -> Any:
+    """A float32 array as float16, if that loses nothing."""
+    if not isinstance(value, np.ndarray) or value.dtype != np.float32:
+        return value
+    with np.errstate(over="ignore"):
+        half = value.astype(np.float16)
+    return half if np.array_equal(half, value) else value
 
 
 def _without_small_clusters(model: Any) -> Any:

@@ -5,7 +5,7 @@ from argparse import Namespace
 from fastmvc import load
 from fastmvc._cli.columns import check_columns
 from fastmvc._cli.destinations import check_destinations
-from fastmvc._cli.inputs import read_dataset, read_truth, renamed, running_options
+from fastmvc._cli.inputs import read_batch, read_dataset, read_truth, renamed, running_options
 from fastmvc._cli.lock import locked
 from fastmvc._cli.outputs import writing_fit
 from fastmvc._cli.scheduler import placed
@@ -36,8 +36,9 @@ def run(args: Namespace) -> None:
             summary.say(f"Rows are paired with the model's by position: no IDs in {lacking}.")
         if args.scaling:
             model.scaling = model.scaling_ | dict.fromkeys(views, args.scaling)
+        batch = read_batch(args, dataset, summary)
         with placed(views, args.scheduler, summary) as ready:
-            model.add_view(ready)
+            model.add_view(ready, batch=batch)
             summary.lap("clustering")
             truth = read_truth(args, dataset, model.sample_ids_, len(model.labels_), summary)
             with writing_fit(args, model, args.model, summary):

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
 
-from fastmvc._cli import add_view, cluster, demo, predict, recluster
+from fastmvc._cli import add_rows, add_view, cluster, demo, predict, recluster
 from fastmvc._preprocessing.scaling import SCALINGS
 
 _FORMATS = (
@@ -30,13 +30,15 @@ def build_parser() -> ArgumentParser:
     for name, module, add_flags in (
         ("cluster", cluster, _cluster_flags),
         ("add-view", add_view, _add_view_flags),
+        ("add-rows", add_rows, _add_rows_flags),
         ("recluster", recluster, _recluster_flags),
         ("predict", predict, _predict_flags),
         ("demo", demo, _jobs_flag),
     ):
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         command.set_defaults(run=module.run, model=None, save=None, plot=None, describe=None)
-        command.set_defaults(files=(), levels=False)
+        command.set_defaults(files=(), levels=False, no_samples=False)
+        command.set_defaults(batch=None, batch_column=None, batch_name=None)
         add_flags(command)
     return parser
 
@@ -77,6 +79,11 @@ def _cluster_flags(parser: ArgumentParser) -> None:
     )
     add("--save", type=Path, metavar="MODEL", help="keep the model, for the other commands")
     add(
+        "--no-samples",
+        action="store_true",
+        help="with --save: a small model for predict only, with nothing about any sample",
+    )
+    add(
         "--describe",
         type=Path,
         metavar="FILE",
@@ -91,6 +98,11 @@ def _add_view_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--scaling", choices=SCALINGS, help="the new view's scaling")
     _fit_flags(parser)
     _shared_flags(parser)
+
+
+def _add_rows_flags(parser: ArgumentParser) -> None:
+    _predict_flags(parser)
+    _fit_flags(parser)
 
 
 def _recluster_flags(parser: ArgumentParser) -> None:
@@ -149,6 +161,13 @@ def _shared_flags(parser: ArgumentParser) -> None:
     add("files", nargs="+", type=Path, metavar="FILE", help=_FORMATS)
     _output_flags(parser)
     add("--scheduler", metavar="ADDRESS", help="run on the Dask cluster at this address")
+
+    add = parser.add_argument_group(
+        "batches", "Groups that clusters are not to follow."
+    ).add_argument
+    add("--batch", type=Path, metavar="FILE", help="each sample's donor, site or chemistry")
+    add("--batch-column", metavar="NAME", help="its column, there or in the views' files")
+    add("--batch-name", metavar="NAME", help="one batch for all samples of these files")
 
     add = parser.add_argument_group("reading", "Each is inferred when left out.").add_argument
     add("--samples-in", choices=("rows", "columns"), help="how the samples lie")

@@ -7,7 +7,7 @@ from typing import Any
 from fastmvc import CCMVCFSF, CICAG, FastMVC, describe
 from fastmvc._cli.columns import check_columns
 from fastmvc._cli.destinations import check_destinations
-from fastmvc._cli.inputs import read_dataset, read_truth, running_options
+from fastmvc._cli.inputs import read_batch, read_dataset, read_truth, running_options
 from fastmvc._cli.outputs import writing_fit
 from fastmvc._cli.scheduler import placed
 from fastmvc._cli.summary import Summary
@@ -24,8 +24,9 @@ def run(args: Namespace) -> None:
     views = dataset.marked_views()
     n_samples = next(iter(views.values())).shape[0]
     truth = read_truth(args, dataset, dataset.sample_ids, n_samples, summary)
+    batch = read_batch(args, dataset, summary)
     with placed(views, args.scheduler, summary) as ready:
-        model.fit(ready)
+        model.fit(ready, **({} if batch is None else {"batch": batch}))
         summary.lap("clustering")
         description = describe(model, ready) if args.describe else None
         with writing_fit(args, model, args.save, summary, description):

@@ -18,7 +18,9 @@ def require_fastmvc(model: Any, feature: str) -> None:
 
 
 def check_columns(args: Namespace, model: Any) -> None:
-    for flag, is_given in {"--outliers": args.outliers, "--levels": args.levels}.items():
+    batch = args.batch or args.batch_column or args.batch_name
+    flags = {"--outliers": args.outliers, "--levels": args.levels, "--batch": batch}
+    for flag, is_given in flags.items():
         if is_given:
             require_fastmvc(model, flag)
 
@@ -34,11 +36,11 @@ def fitted_columns(args: Namespace, model: Any) -> dict[str, np.ndarray]:
     return columns
 
 
-def predicted_columns(args: Namespace, model: Any, views: Any) -> dict[str, np.ndarray]:
-    columns = {"cluster": np.asarray(model.predict(views))}
+def predicted_columns(args: Namespace, model: Any, views: Any, batch: Any) -> dict[str, np.ndarray]:
+    columns = {"cluster": np.asarray(model.predict(views, batch=batch))}
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # Given just now.
         if args.confidence:
-            columns["confidence"] = np.asarray(model.confidence(views))
+            columns["confidence"] = np.asarray(model.confidence(views, batch=batch))
         if args.outliers:
-            columns["outlier_score"] = np.asarray(model.outlier_score(views))
+            columns["outlier_score"] = np.asarray(model.outlier_score(views, batch=batch))
     return columns

@@ -15,12 +15,14 @@ _TABLE_SUFFIXES = "", ".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".out"
 
 def check_destinations(args: Namespace) -> None:
     destinations = _destinations(args)
+    if args.no_samples and not args.save:
+        raise ValueError("--no-samples is for the model that --save writes: give that too")
     for path in destinations.values():
         check_writable(path)
     for (flag, path), (other_flag, other) in combinations(destinations.items(), 2):
         if is_same(path, other):
             raise ValueError(f"{flag} and {other_flag} name the same file, {path}")
-    check_not_inputs(args, [*args.files, *filter(None, (args.truth, args.model))])
+    check_not_inputs(args, [*args.files, *filter(None, (args.truth, args.batch, args.model))])
     tables = ("-o", args.output, "labels are"), ("--describe", args.describe, "description is")
     for flag, path, what in tables:
         if path and not is_stream(path) and not _is_table(path):

@@ -2,6 +2,8 @@
 
 import re
 from argparse import Namespace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -52,14 +54,7 @@ def read_truth(
 ) -> np.ndarray | None:
     """The labels of --truth, or else of the views' files, in the order of `ids`."""
     if args.truth:
-        found = Found(label_column=args.truth_column)
-        try:
-            truth = read_labels(args.truth, ids, n_samples, found)
-        except ValueError as error:
-            raise ValueError(_for_truth(str(error))) from None
-        for note in found.notes:
-            summary.say(_for_truth(note))
-        return truth
+        return _read_column([args.truth], args.truth_column, "truth", ids, n_samples, summary)
     if dataset is None:
         return None
     own = dataset.sample_ids
@@ -68,5 +63,36 @@ def read_truth(
     return np.append(dataset.labels.astype(object), np.array(None))[locate(own, ids)]
 
 
-def _for_truth(message: str) -> str:
-    return re.sub(r'label_column="[^"]*" \(--label-column ([^)]*)\)', r"--truth-column \1", message)
+def read_batch(args: Namespace, dataset: Dataset, summary: Summary) -> Any:
+    """The batches of the dataset's samples, in its order; one name for them all; or None."""
+    if not (args.batch or args.batch_column):
+        return args.batch_name
+    if args.batch_name:
+        raise ValueError("--batch-name goes with neither --batch nor --batch-column")
+    paths, ids = [args.batch] if args.batch else args.files, dataset.sample_ids
+    n_samples = next(iter(dataset.views.values())).shape[0]
+    column = args.batch_column
+    batch = _read_column(paths, column, "batch", ids, n_samples, summary)
+    if column and (holders := [n for n, own in dataset.feature_names.items() if column in own]):
+        raise ValueError(
+            f"the column {column!r} holds numbers, and so is a feature of {holders[0]}: write the "
+            "batches as text, or move them to a file for --batch"
+        )
+    return batch
+
+
+def _read_column(
+    paths: list[Path], column: str | None, flag: str, ids: Any, n_samples: int, summary: Summary
+) -> np.ndarray:
+    """A column that is read as labels are, with the messages reworded for its own `flag`."""
+    found = Found(label_column=column)
+    reworded = partial(
+        re.sub, r'label_column="[^"]*" \(--label-column ([^)]*)\)', rf"--{flag}-column \1"
+    )
+    try:
+        values = read_labels(paths, ids, n_samples, found)
+    except ValueError as error:
+        raise ValueError(reworded(str(error))) from None
+    for note in found.notes:
+        summary.say(reworded(note).replace("the labels", f"the labels for --{flag}"))
+    return values

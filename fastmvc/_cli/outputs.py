@@ -81,7 +81,8 @@ def writing_fit(
     args: Namespace, model: Any, model_path: Path | None, summary: Summary, description: Any = None
 ) -> AbstractContextManager[None]:
     table = Table(model.sample_ids_, fitted_columns(args, model))
-    files = {model_path: model.save} if model_path else {}
+    save = partial(model.save, samples=not args.no_samples)
+    files: dict[Path, Callable[[Path], None]] = {model_path: save} if model_path else {}
     if args.plot:
         figure = sheet(model, require("matplotlib.figure", "plot").Figure())
         draw = partial(figure.savefig, format=plot_format(args.plot), dpi=120)

@@ -5,11 +5,22 @@ from dataclasses import replace
 from typing import Any
 
 from fastmvc._cli.inputs import renamed
+from fastmvc._cli.summary import Summary
 from fastmvc._input.intake import Name
 from fastmvc._input.markers import Marked
 
 
-def pair_views(
+def paired_views(
+    model: Any, views: dict[str, Marked], names: list[str] | None, summary: Summary
+) -> dict[Any, Marked]:
+    """The views under the model's names for them."""
+    pairs = _pair_views(model, views, names)
+    for name, (fitted, reason) in pairs.items():
+        summary.say(f"Matched {name} to the model's view {fitted} by {reason}")
+    return {fitted: views[name] for name, (fitted, _) in pairs.items()}
+
+
+def _pair_views(
     model: Any, views: dict[str, Marked], names: list[str] | None
 ) -> dict[str, tuple[Name, str]]:
     """For each given view, the model's name for it and the evidence."""

@@ -5,9 +5,9 @@ from argparse import Namespace
 from fastmvc import load
 from fastmvc._cli.columns import check_columns, predicted_columns
 from fastmvc._cli.destinations import check_destinations
-from fastmvc._cli.inputs import read_dataset, read_truth, running_options
+from fastmvc._cli.inputs import read_batch, read_dataset, read_truth, running_options
 from fastmvc._cli.outputs import Table, writing
-from fastmvc._cli.pairing import pair_views
+from fastmvc._cli.pairing import paired_views
 from fastmvc._cli.scheduler import placed
 from fastmvc._cli.summary import Summary
 
@@ -18,13 +18,10 @@ def run(args: Namespace) -> None:
     model = load(args.model).set_params(**running_options(args))
     check_columns(args, model)
     dataset = read_dataset(args, summary)
-    given = dataset.marked_views()
-    views = {}
-    for name, (fitted, reason) in pair_views(model, given, args.name).items():
-        summary.say(f"Matched {name} to the model's view {fitted} by {reason}")
-        views[fitted] = given[name]
+    views = paired_views(model, dataset.marked_views(), args.name, summary)
+    batch = read_batch(args, dataset, summary)
     with placed(views, args.scheduler, summary) as ready:
-        columns = predicted_columns(args, model, ready)
+        columns = predicted_columns(args, model, ready, batch)
     labels = columns["cluster"]
     summary.lap("labelling")
     truth = read_truth(args, dataset, dataset.sample_ids, len(labels), summary)

@@ -12,6 +12,7 @@ import numpy as np
 from fastmvc._backend.arrays import round_mantissa, squared_norms
 from fastmvc._backend.blocks import Block, Rows
 from fastmvc._backend.rows import collect, derive, keep, pad_rows, scatter_rows, store
+from fastmvc._continual.correction import Correction
 from fastmvc._continual.samples import Samples
 from fastmvc._input.intake import Name, View
 from fastmvc._preprocessing.projected import directions
@@ -172,6 +173,15 @@ class Coordinates:
             every = store(step(old, terms))
         fitted = collect(step(self.fitted, term))
         return Coordinates((*self.encoders, encoder), (*self.merges, merge), fitted, every)
+
+    def corrected(self, correction: Correction | None, samples: Samples) -> "Coordinates":
+        """Without the effects of the `samples`' batches. The rows that are not fitted stay lazy."""
+        if correction is None or samples.batches is None:
+            return self
+        batches, every = samples.batches.numbers[:, None], self.all_coordinates
+        fitted = derive(correction, self.fitted, batches[samples.fitted_rows], width=self.width)
+        every = None if every is None else derive(correction, every, batches, width=self.width)
+        return replace(self, fitted=collect(fitted), all_coordinates=every)
 
     def kept(self) -> "Coordinates":
         """In a form that a model can hold once the call has ended."""

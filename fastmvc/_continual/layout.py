@@ -5,8 +5,10 @@ from typing import Any
 
 from numpy import float32, float64, int32, int64
 
+from fastmvc._continual.batches import Batches
 from fastmvc._continual.constraints import Constraints
 from fastmvc._continual.coordinates import Coordinates, Encoder, Merge
+from fastmvc._continual.correction import Correction
 from fastmvc._continual.history import LabelHistory
 from fastmvc._continual.levels import Levels
 from fastmvc._continual.model import ContinualModel
@@ -67,6 +69,13 @@ SAMPLES = Record(
         known=Array("constraints/known_labels", int64, "known", 2, below="samples"),
         names=OrNone(Array("constraints/label_names", None, "label names")),
     ),
+    batches=OrNone(
+        Record(
+            Batches,
+            names=Array("samples/batch_names", None, "batches"),
+            numbers=Array("samples/batches", int64, "samples", below="batches"),
+        )
+    ),
 ).where("samples/fitted_rows must increase", lambda samples: increases(samples.fitted_rows))
 
 _ENCODER = Record(
@@ -125,6 +134,14 @@ _PREDICTOR = Record(
     radius=Value("predictor/radius", float, int, NoneType),
 )
 
+_CORRECTION = Record(
+    Correction,
+    lift=Value("predictor/batches/lift", float, int),
+    centers=Array("predictor/batches/centers", float32, "batch clusters", "coordinates"),
+    shares=Array("predictor/batches/shares", float32, "batches", "batch clusters"),
+    offsets=Array("predictor/batches/offsets", float32, "batches", "batch clusters", "coordinates"),
+)
+
 _HISTORY = Record(
     LabelHistory,
     samples=Array("result/history/samples", int64, "tracked", below="samples"),
@@ -152,6 +169,7 @@ def continual_model(state: Record) -> Record:
         levels=OrNone(_LEVELS),
         predictor=_PREDICTOR,
         history=_HISTORY,
+        correction=OrNone(_CORRECTION),
     )
     return layout.where("predictor/scale must give the predictor's inputs", _fits_its_inputs).where(
         "state/all_coordinates must be there exactly if some rows are not fitted",

@@ -10,6 +10,7 @@ import numpy as np
 from fastmvc._backend.blocks import Rows
 from fastmvc._backend.rows import collect, derive
 from fastmvc._continual.coordinates import Coordinates, Merge, merged
+from fastmvc._continual.correction import Correction
 from fastmvc._continual.history import LabelHistory
 from fastmvc._continual.levels import Levels
 from fastmvc._continual.predictor import Predictor
@@ -37,7 +38,10 @@ AnyState = TypeVar("AnyState", bound=ContinualState)
 
 @dataclass(frozen=True)
 class ContinualModel(Generic[AnyState]):
-    """A state, and what the method's `cluster` made of it. The estimator adds the `history`."""
+    """A state, and what the method's `cluster` made of it. The estimator adds the `history`.
+
+    The predictor takes the coordinates after any `correction` of the batches.
+    """
 
     state: AnyState
     clustering: Clustering
@@ -45,6 +49,12 @@ class ContinualModel(Generic[AnyState]):
     predictor: Predictor
     levels: Levels | None = None
     history: LabelHistory | None = None
+    correction: Correction | None = None
+
+    @property
+    def inputs(self) -> Rows:
+        """The coordinates of all samples, as the predictor takes them."""
+        return self.state.coordinates.corrected(self.correction, self.state.samples).every
 
     @property
     def index(self) -> SampleIndex:
@@ -58,8 +68,12 @@ class ContinualModel(Generic[AnyState]):
         return self.state.coordinates.encoders[number].rows(data)
 
     def from_terms(self, step: Step, numbers: Sequence[int]) -> Step:
-        """A step on coordinates, as one on a block of each of the encoded views `numbers`."""
-        return partial(_after_merging, step, self.state.coordinates.merges, numbers)
+        """A step on coordinates, as one on a block of each of the encoded views `numbers`.
+
+        A column of the rows' batches may follow those blocks.
+        """
+        merges = self.state.coordinates.merges
+        return partial(_after_merging, step, merges, self.correction, numbers)
 
     def embedder(self, numbers: Sequence[int]) -> Step:
         return self.from_terms(self.predictor.embed, numbers)
@@ -71,20 +85,25 @@ class ContinualModel(Generic[AnyState]):
         return self.from_terms(step, numbers)
 
     def embedding(self) -> np.ndarray:
-        samples, rows = self.state.samples, self.state.coordinates.every
+        samples = self.state.samples
         if not samples.is_sampled:
             return self.fitted_embedding.copy()
         embedding = collect(
-            derive(self.predictor.embed, rows, width=self.fitted_embedding.shape[1])
+            derive(self.predictor.embed, self.inputs, width=self.fitted_embedding.shape[1])
         )
         embedding[samples.fitted_rows] = self.fitted_embedding
         return embedding
 
 
 def _after_merging(
-    step: Step, merges: Sequence[Merge], numbers: Sequence[int], *terms: np.ndarray
+    step: Step,
+    merges: Sequence[Merge],
+    correction: Correction | None,
+    numbers: Sequence[int],
+    *blocks: np.ndarray,
 ) -> np.ndarray:
-    return step(merged(merges, numbers, *terms))
+    coordinates = merged(merges, numbers, *blocks[: len(numbers)])
+    return step(correction(coordinates, *blocks[len(numbers) :]) if correction else coordinates)
 
 
 def _labels(

@@ -1,10 +1,12 @@
 """The samples of a continual model, and those among them on which it is fitted."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from fastmvc._backend.rows import Positions, sample_rows
+from fastmvc._continual.batches import Batches
 from fastmvc._continual.constraints import Constraints
 from fastmvc._input.intake import View
 from fastmvc._input.sample_index import SampleIndex
@@ -21,6 +23,7 @@ class Samples:
     index: SampleIndex = field(default_factory=SampleIndex)
     fitted_rows: np.ndarray = field(default_factory=lambda: np.arange(0))
     constraints: Constraints = field(default_factory=Constraints)
+    batches: Batches | None = None
 
     @property
     def n_samples(self) -> int:
@@ -45,7 +48,16 @@ class Samples:
         else:
             size, rng = max_fitted, stage_rng(seed, 1)
         fitted_rows = np.append(self.fitted_rows, n_old + sample_rows(n_new, size, rng))
-        return Samples(index, fitted_rows, self.constraints)
+        return replace(self, index=index, fitted_rows=fitted_rows)
+
+    def with_batches(self, given: Any, index: SampleIndex, start: int = 0) -> "Samples":
+        """As `Batches.joined`. If the `start` earlier samples had no batches, they are one."""
+        if given is None and self.batches is None:
+            return self
+        unnamed = Batches(np.full(min(start, 1), ""), np.zeros(start, np.int64))
+        batches = (self.batches or unnamed).joined(given, index, start)
+        batches.check_sizes()
+        return replace(self, batches=batches)
 
     def fitted_constraints(self) -> Constraints:
         return self.constraints.within(self.fitted_rows)

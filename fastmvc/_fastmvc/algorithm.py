@@ -11,8 +11,11 @@ from fastmvc._backend.rows import pad_rows
 from fastmvc._continual.assignment import assign_labels
 from fastmvc._continual.constraints import Constraints
 from fastmvc._continual.coordinates import Coordinates, Encoder, has_view, restored
+from fastmvc._continual.correction import Correction
 from fastmvc._continual.model import ContinualModel
 from fastmvc._continual.samples import Samples
+from fastmvc._fastmvc.batches import find_correction, neighbors_across_batches
+from fastmvc._fastmvc.continuation import continued
 from fastmvc._fastmvc.graph import (
     N_NEIGHBORS,
     FusedGraph,
@@ -25,7 +28,7 @@ from fastmvc._fastmvc.graph import (
 from fastmvc._fastmvc.modes import Separation
 from fastmvc._fastmvc.partition import Partition, corrected, discovered, refined
 from fastmvc._fastmvc.result import empty_model, fitted_model
-from fastmvc._fastmvc.signal import find_signal, lift_for
+from fastmvc._fastmvc.signal import find_signal, lift_of
 from fastmvc._fastmvc.sketch import sketch_width, update_sketch
 from fastmvc._fastmvc.view_weights import ViewAgreement, credit_for
 from fastmvc._input.intake import View
@@ -135,10 +138,22 @@ def _rescaled(weights: np.ndarray, state: State) -> np.ndarray:
     return weights / (weights.max() or 1)
 
 
+def _across_batches(state: State, correction: Correction | None) -> State:
+    """The state as it would be without the batch effects."""
+    if correction is None:
+        return state
+    coordinates, rng = (
+        state.coordinates.corrected(correction, state.samples),
+        stage_rng(state.seed, 10),
+    )
+    neighbors = neighbors_across_batches(state.samples, coordinates, state.neighbors, rng)
+    return replace(state, coordinates=coordinates, neighbors=neighbors)
+
+
 def points_and_graph(state: State) -> tuple[float, np.ndarray, FusedGraph | None]:
     """The lift, U = the unit rows of [S, lift], and W, unless no view tells anything."""
     sketch, rng = restored(state.coordinates.fitted), stage_rng(state.seed, 5)
-    lift = lift_for(squared_norms(sketch.T) / len(sketch))
+    lift = lift_of(sketch)
     points = lift_rows(sketch, lift)
     included = squared_norms(points) > 0
     if not included.any():
@@ -150,19 +165,33 @@ def points_and_graph(state: State) -> tuple[float, np.ndarray, FusedGraph | None
 
 
 def cluster(
-    state: State, n_clusters: int | None, previous_labels: np.ndarray | None = None
+    state: State,
+    n_clusters: int | None,
+    previous_labels: np.ndarray | None = None,
+    continues: bool = False,
 ) -> ContinualModel[State]:
-    """Labels for every sample, numbered after `previous_labels`. `n_clusters` None is found."""
+    """Labels for every sample, numbered after `previous_labels`. `n_clusters` None is found.
+
+    A partition that `continues` starts from those labels.
+    """
     if n_clusters is not None:
         state.samples.constraints.check_labels_below(n_clusters)
-    lift, points, graph = points_and_graph(state)
+    memory = state.samples, state.coordinates.fitted, state.neighbors
+    correction = find_correction(*memory, stage_rng(state.seed, 9))
+    corrected_state = _across_batches(state, correction)
+    lift, points, graph = points_and_graph(corrected_state)
     if graph is None:
         return empty_model(state, n_clusters or max(state.samples.constraints.n_labels, 1))
     embedding, objective = smooth(graph.matrix, points[graph.rows])
-    partition = _best_partition(state, graph, points, embedding, n_clusters)
+    earlier = np.full(len(graph.rows), -1)
+    if continues:
+        padded = pad_rows(previous_labels, state.samples.n_samples, -1)
+        earlier = padded[state.samples.fitted_rows[graph.rows]]
+    partition = _best_partition(state, graph, points, embedding, n_clusters, earlier)
     n_clusters = n_clusters or max(partition.labels.max() + 1, state.samples.constraints.n_labels)
     found = graph.rows, embedding, objective, partition, int(n_clusters)
-    return fitted_model(state, lift, points, *found, previous_labels)
+    model = fitted_model(corrected_state, lift, points, *found, previous_labels)
+    return replace(model, state=state, correction=correction)
 
 
 def _best_partition(
@@ -171,6 +200,7 @@ def _best_partition(
     points: np.ndarray,
     embedding: np.ndarray,
     n_clusters: int | None,
+    earlier: np.ndarray,
 ) -> Partition:
     matrix, rng = graph.matrix, stage_rng(state.seed, 3)
     constraints = state.samples.fitted_constraints().among(graph.rows, len(points))
@@ -180,6 +210,9 @@ def _best_partition(
         embedding = smooth(Sparse.of(matrix.to_scipy() + pairs), points[graph.rows])[0]
         matrix = Sparse.of(matrix.to_scipy() + pairs.maximum(0))
     matrix, n_known = sharpen(matrix, embedding), state.samples.constraints.n_labels
+    are_all_named = len(np.unique(constraints.known[:, 1])) == n_clusters
+    if (earlier >= 0).any() and not are_all_named:
+        return continued(matrix, embedding, earlier, separation, n_clusters, rng)
     if n_clusters is None:
         partition = refined(discovered(matrix, embedding, separation))
         if partition.labels.max() + 1 >= n_known:
@@ -201,7 +234,8 @@ def _kmeans(
 
 def sample_graph(model: ContinualModel[State]) -> sp.csr_array:
     """The sharpened W over all samples. Rows that took no part in it have no edges."""
-    graph, samples = points_and_graph(model.state)[2], model.state.samples
+    graph = points_and_graph(_across_batches(model.state, model.correction))[2]
+    samples = model.state.samples
     if graph is None:
         return sp.csr_array((samples.n_samples,) * 2, dtype=np.float32)
     edges = sharpen(graph.matrix, model.fitted_embedding[graph.rows]).tidy().tocoo()

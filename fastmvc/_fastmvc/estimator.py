@@ -1,17 +1,19 @@
 """The recommended estimator."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from functools import partial
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.utils.metadata_routing import UNUSED
 
 from fastmvc._backend.blocks import Rows
 from fastmvc._backend.rows import collect, derive
 from fastmvc._backend.threads import running
 from fastmvc._base import parameters
 from fastmvc._base.continual import ContinualClusterer, with_history
-from fastmvc._base.incoming import IncomingViews, require_room
+from fastmvc._base.incoming import IncomingViews, max_fitted, require_room
 from fastmvc._continual.model import ContinualModel
 from fastmvc._fastmvc.algorithm import (
     UNKNOWN_CLUSTERS,
@@ -21,7 +23,9 @@ from fastmvc._fastmvc.algorithm import (
     cluster,
     sample_graph,
 )
+from fastmvc._fastmvc.batches import placing
 from fastmvc._fastmvc.layout import LAYOUT
+from fastmvc._fastmvc.rows import add_rows
 from fastmvc._input.intake import Name
 
 
@@ -55,7 +59,10 @@ class FastMVC(ContinualClusterer):
         Whether to show a progress bar. By default long fits show one in a terminal or notebook.
     """
 
+    __metadata_request__partial_fit: ClassVar = {"views": UNUSED}
+
     _layout = LAYOUT
+    _placing = staticmethod(placing)
 
     def __init__(
         self,
@@ -113,6 +120,40 @@ class FastMVC(ContinualClusterer):
                 "check that their rows are the same samples, in one order or with shared IDs"
             )
 
+    def partial_fit(self, views: Any, y: Any = None, *, batch: Any = None) -> Self:
+        """Take in new samples; the earlier rows are not needed. An unfitted model is fitted.
+
+        `labels_` then covers the earlier samples, followed by the new. Clusters keep their
+        numbers, and with ``n_clusters="auto"`` a new group gets a new one. If the call fails, the
+        model is as it was.
+
+        Parameters
+        ----------
+        views : list, tuple or dict
+            Any of the fitted views, as for `predict`. If the model's samples have IDs, these need
+            IDs too, and one that the model knows is refused.
+        y : ignored
+        batch : name, or array-like of shape (n_samples,), optional
+            The new samples' batches, which a model with batches needs. In one without, the
+            earlier samples become one batch.
+        """
+        if not self.__sklearn_is_fitted__():
+            return self.fit(views, batch=batch)
+        before = self._whole
+        if not (matched := self._matched(views)):
+            return self
+        n_new = max(view.n_rows for view in matched.values())
+        n_clusters = parameters.cluster_count(self.n_clusters, before.index.n_samples + n_new)
+        assumed = n_clusters or UNKNOWN_CLUSTERS
+        most = partial(max_fitted, self.max_samples, assumed, samples=before.state.samples)
+        with running(self.n_jobs):
+            n_samples = before.index.n_samples + n_new
+            require_room(min(most(n_samples), n_samples), assumed, bytes_per_sample(assumed))
+            state = add_rows(before.state, matched, batch, most)
+            model = cluster(state, n_clusters, before.clustering.labels, continues=True)
+        self._adopt(with_history(model, before))
+        return self
+
     def recluster(self, n_clusters: int | str) -> Self:
         """Find another number of clusters from what the model remembers, without the views.
 
@@ -158,16 +199,15 @@ class FastMVC(ContinualClusterer):
         """`outlier_score` for the fitted samples."""
         model = self._whole
         with running(self.n_jobs):
-            rows = model.state.coordinates.every
-            return collect(derive(model.predictor.outlier_score, rows, width=None))
+            return collect(derive(model.predictor.outlier_score, model.inputs, width=None))
 
-    def outlier_score(self, views: Any) -> np.ndarray:
+    def outlier_score(self, views: Any, *, batch: Any = None) -> np.ndarray:
         """How little each new sample belongs to any cluster. Takes what `predict` takes.
 
         Higher is stranger. It is the distance from the nearest of a few hundred landmarks, from 0
         to 2, and more for a row that is out of range. It ranks samples and is not a probability.
         """
-        return self._apply(_outlier_rows, views)[0]
+        return self._apply(_outlier_rows, views, batch)[0]
 
     @property
     def view_weights_(self) -> np.ndarray:

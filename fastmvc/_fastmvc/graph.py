@@ -1,5 +1,6 @@
 """FastMVC's memory of the views' neighbors, the graph fused from it, and smoothing on it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,7 +21,8 @@ from fastmvc._backend.graphs import (
     row_sums,
     scale_edges,
 )
-from fastmvc._fastmvc.signal import Signal, lift_for
+from fastmvc._continual.coordinates import Merge
+from fastmvc._fastmvc.signal import Signal, lift_for, lift_of
 from fastmvc._preprocessing.projected import ProjectedView
 from fastmvc._solvers.neighbors import find_neighbors
 from fastmvc._solvers.pair_buffer import PairBuffer
@@ -56,6 +58,22 @@ def view_neighbors(
     if view.projection.kind == "Partition":
         return find_neighbors(directions, view.present, N_NEIGHBORS, rng)[0]
     return _distinct_neighbors(directions, view.present, rng)[0]
+
+
+def sketch_neighbors(
+    merges: Sequence[Merge],
+    number: int,
+    sketch: np.ndarray,
+    present: np.ndarray,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Neighbors within view `number`, once it is gone: by what the `sketch` holds of its term."""
+    entry = merges[number].entry
+    for later in merges[number + 1 :]:
+        entry = entry @ later.carry
+    term = multiply(sketch, np.ascontiguousarray(entry.T))
+    directions = lift_rows(term, lift_of(term))
+    return _distinct_neighbors(directions, present, rng)[0]
 
 
 def fused_graph(

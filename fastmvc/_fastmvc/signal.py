@@ -51,6 +51,11 @@ def lift_for(variances: np.ndarray) -> float:
     return float(min(_LIFT * (top / variances.sum()) ** 2, _MAX_LIFT) * top**0.5) if top else 0.0
 
 
+def lift_of(points: np.ndarray) -> float:
+    """`lift_for` centered rows whose columns are their principal axes."""
+    return lift_for(squared_norms(points.T) / len(points))
+
+
 def find_signal(
     points: np.ndarray,
     present: np.ndarray,

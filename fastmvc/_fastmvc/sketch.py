@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastmvc._backend.arrays import cross
+from fastmvc._backend.arrays import cross, half_precision
 from fastmvc._continual.coordinates import Merge, has_view
 from fastmvc._solvers.algebra import principal_axes
 
@@ -34,7 +34,7 @@ def update_sketch(sketch: np.ndarray, embedding: np.ndarray, width: int) -> Merg
         gram += cross(filled, filled)
     values, axes = principal_axes(gram, width)
     kept = max(np.count_nonzero(values**2 > _FAINT * values.max(initial=0) ** 2), _FEW)
-    axes = axes[:, :kept].astype(np.float32)
+    axes = half_precision(axes[:, :kept].astype(np.float32))
     return Merge(axes[old].copy(), axes[new].copy(), *fills)
 
 

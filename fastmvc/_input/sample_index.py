@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastmvc._input.ids import unite
+from fastmvc._input.ids import locate, unite
 from fastmvc._input.intake import Name, View
 
 _EARLIER = "(earlier views)"
@@ -21,6 +21,28 @@ class SampleIndex:
     numbered: bool = False
     plain: bool = False
     reordered: bool = False
+
+    def followed_by(self, new: "SampleIndex") -> "SampleIndex":
+        """With further samples. They keep their IDs only if these have some."""
+        own, ids = self.ids, None
+        if own is None and self.numbered and new.ids is not None and new.ids.dtype.kind != "U":
+            own = np.arange(self.n_samples)
+        if own is not None:
+            if new.ids is None:
+                raise ValueError(
+                    "the model's samples have IDs, so the new ones need them too: pass data "
+                    "frames with an index, or Features(X, sample_ids)"
+                )
+            if len(known := own[locate(new.ids, own, respell=False) >= 0]):
+                raise ValueError(
+                    f"the model already has {len(known):,} of these samples, such as "
+                    f"{known[0].item()!r}: pass only new ones"
+                )
+            is_mixed = own.dtype.kind != new.ids.dtype.kind
+            ids = np.concatenate(
+                [part.astype(str) if is_mixed else part for part in (own, new.ids)]
+            )
+        return replace(self, n_samples=self.n_samples + new.n_samples, ids=ids)
 
     def align(self, views: Sequence[View], linked: bool = True) -> tuple["SampleIndex", list[View]]:
         """The index with these views' samples, and the views with their `positions` in it.

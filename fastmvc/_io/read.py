@@ -73,15 +73,15 @@ def read_views(
     return _assemble(found)
 
 
-def read_labels(path: Path, ids: Any, n_samples: int, found: Found) -> np.ndarray:
+def read_labels(paths: Sequence[Path], ids: Any, n_samples: int, found: Found) -> np.ndarray:
     """One label, or None, for each sample: by ID where both sides have IDs, else by position."""
     found.labels_only = True
-    ids = _read([path], found, ids, n_samples)
+    ids = _read(paths, found, ids, n_samples)
     found.check_used()
     # Where every sample has a class of its own, the labels look like a list of IDs.
     found.labels = found.labels or [Part(p.name, p, data) for p, data in found.id_lists.items()]
     if (values := labels.choose(found, ids, n_samples, moved=False)) is None:
-        raise ValueError(" ".join([f"{path}: found no column titled 'label'.", *found.notes]))
+        raise ValueError(" ".join([f"{paths[0]}: found no column titled 'label'.", *found.notes]))
     return values
 
 

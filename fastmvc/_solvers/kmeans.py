@@ -107,6 +107,18 @@ def kmeans(
     return centers if len(sample) == len(points) else lloyd(points, centers[None], 10)
 
 
+def kmeans_from(
+    points: np.ndarray, given: np.ndarray, n_clusters: int, n_spare: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Centers that start from the `given` ones. Spare ones join them, and the surplus is merged."""
+    n_centers = min(n_clusters + n_spare, len(points))
+    if n_centers > len(given):
+        sample = points[sample_rows(len(points), max(_SAMPLE, 24 * n_clusters), rng)]
+        given = lloyd(points, spread_starts(sample, given, n_centers, 1, rng), 4)
+    counts = np.bincount(assign(points, given), minlength=len(given))
+    return lloyd(points, _merged(given, counts, n_clusters)[None], 4)
+
+
 def quantize(points: np.ndarray, n_cells: int, rng: np.random.Generator) -> np.ndarray:
     """Rough centers that divide the points into cells of similar size."""
     sample = points[sample_rows(len(points), 24 * n_cells, rng)]

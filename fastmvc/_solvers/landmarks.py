@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fastmvc._backend.arrays import half_precision
 from fastmvc._backend.assign import assign, center_bias, label_means
 from fastmvc._backend.communities import consecutive
 from fastmvc._backend.rows import sample_rows
@@ -57,7 +58,8 @@ class LandmarkRegressor:
             regress(inputs[rows], targets[rows]),
             label_means(inputs, cells, n_cells),
         )
-        return cls(linear, landmarks, label_means(targets, cells, n_cells) - landmarks @ linear)
+        offsets = label_means(targets, cells, n_cells) - landmarks @ linear
+        return cls(*map(half_precision, (linear, landmarks, offsets)))
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         result = inputs @ self.linear

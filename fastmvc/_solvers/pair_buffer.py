@@ -29,6 +29,10 @@ class PairBuffer:
     def grown(self, n_samples: int) -> "PairBuffer":
         return PairBuffer(pad_rows(self.partners, n_samples, -1), self.sources, self.depths)
 
+    def columns_of(self, source: int) -> np.ndarray:
+        """The columns of one list, from its top."""
+        return np.flatnonzero(self.sources == source)
+
     def merged(
         self, partners: np.ndarray, source: int, worth: np.ndarray | None = None
     ) -> "PairBuffer":

@@ -1,0 +1,117 @@
+"""Removing batch effects from coordinates, by an offset for each batch in each soft cluster.
+
+As in Harmony (Korsunsky et al., 2019), clustering and regression on the batch take turns. Here
+the clusters harden from round to round, and until they are hard a batch moves as a whole.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fastmvc._backend.arrays import lift_rows, normalize_rows, squared_norms
+from fastmvc._backend.rows import sample_rows
+from fastmvc._solvers.kmeans import quantize
+
+_ROWS, _LEAST_ROWS = 8192, 256
+_CLUSTERS, _ROWS_PER_CLUSTER = 64, 30
+# In each round, the fall in cosine that divides a row's membership of a cluster by e.
+_SOFTNESS = (0.4, 0.3, 0.22, 0.16, 0.12, 0.09, 0.07, 0.05, 0.05, 0.05)
+_HARD = 0.1
+# The ridge of a batch's offset in one cluster, over its rows in the mean cluster.
+_RIDGE = 0.2
+
+
+@dataclass(frozen=True)
+class Correction:
+    """Batch b has the share `shares[b, c]` of its rows around `centers[c]` + `offsets[b, c]`.
+
+    Rows are compared by angle, once the constant `lift` has joined them.
+    """
+
+    lift: float
+    centers: np.ndarray
+    shares: np.ndarray
+    offsets: np.ndarray
+
+    @classmethod
+    def none(cls, lift: float, centers: np.ndarray, n_batches: int) -> "Correction":
+        """One that leaves these batches where they are."""
+        shape = n_batches, *centers.shape
+        return cls(lift, centers, np.ones(shape[:2], np.float32), np.zeros(shape, np.float32))
+
+    def __call__(self, coordinates: np.ndarray, batches: np.ndarray | None = None) -> np.ndarray:
+        """The corrected rows. Without a column of `batches`, each may be of any. Zeros stay."""
+        result, is_present = coordinates.copy(), squared_norms(coordinates) > 0
+        batches = np.full(len(result), -1) if batches is None else batches.ravel().astype(int)
+        for batch in np.unique(batches[is_present]) if len(self.shares) else ():
+            rows = np.flatnonzero((batches == batch) & is_present)
+            own = slice(None) if batch < 0 else slice(batch, batch + 1)
+            offsets = np.vstack([*self.offsets[own]])
+            centers = lift_rows(np.vstack([*self.centers + self.offsets[own]]), self.lift)
+            scores = lift_rows(coordinates[rows], self.lift) @ (centers.T / _SOFTNESS[-1])
+            result[rows] -= _softmax(scores + np.log(self.shares[own].ravel() + 1e-12)) @ offsets
+        return result
+
+    def extended(self, parts: list[np.ndarray]) -> "Correction":
+        """With further batches, which these `parts` stand for, moved to the same centers."""
+        new = fit_correction(parts, self.lift, np.random.default_rng(0), self.centers)
+        shares, offsets = np.vstack([self.shares, new.shares]), [self.offsets, new.offsets]
+        return replace(self, shares=shares, offsets=np.concatenate(offsets))
+
+
+def rows_by_batch(
+    batches: np.ndarray, numbers: range, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """A sample of the rows of each of the batches `numbers`, enough to estimate its offsets."""
+    size = max(_ROWS // len(numbers), _LEAST_ROWS)
+    groups = (np.flatnonzero(batches == number) for number in numbers)
+    return [rows[sample_rows(len(rows), size, rng)] for rows in groups]
+
+
+def fit_correction(
+    parts: list[np.ndarray], lift: float, rng: np.random.Generator, fixed: np.ndarray | None = None
+) -> Correction:
+    """From some rows of each batch. The centers are found, unless they are `fixed`."""
+    parts = corrected = [part[squared_norms(part) > 0] for part in parts]
+    n_rows = np.array([len(part) for part in parts], np.float32)
+    n_clusters = int(np.clip(n_rows.sum() // _ROWS_PER_CLUSTER, 1, _CLUSTERS))
+    for softness in _SOFTNESS:
+        points = lift_rows(np.vstack(corrected), lift)
+        if fixed is None:
+            directions = normalize_rows(quantize(points, n_clusters, rng))
+        else:
+            directions = lift_rows(fixed, lift)
+        memberships = _softmax(points @ (directions.T / softness))
+        weights = np.split(memberships, np.cumsum(n_rows, dtype=np.int64)[:-1])
+        counts = np.array([own.sum(0) for own in weights])
+        sums = np.array([own.T @ part for own, part in zip(weights, parts, strict=True)])
+        centers, offsets = _regress(counts, sums, fixed, is_local=softness < _HARD)
+        corrected = [x - w @ o for x, w, o in zip(parts, weights, offsets, strict=True)]
+    return Correction(lift, centers, counts / np.maximum(n_rows, 1)[:, None], offsets)
+
+
+def _regress(
+    counts: np.ndarray, sums: np.ndarray, fixed: np.ndarray | None, is_local: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Centers and offsets by ridge regression, from each batch's count and sum in each cluster.
+
+    A batch's overall offset compares it with the others within clusters, so it does not depend on
+    the mix of clusters. If they are to be `is_local`, each cluster adds what is left there.
+    """
+    n_rows = counts.sum(1)
+    if fixed is None:  # The centers are eliminated from the normal equations.
+        spread = counts / (counts.sum(0) + 1e-9)
+        normal = np.diag(n_rows + 1) - spread @ counts.T
+        overall = np.linalg.solve(normal, sums.sum(1) - spread @ sums.sum(0))[:, None]
+    else:
+        overall = ((sums.sum(1) - counts @ fixed) / (n_rows + 1)[:, None])[:, None]
+    shrinkage = 1 / (counts + 1 + _RIDGE * counts.mean(1, keepdims=True))[..., None]
+    counts, sums = counts[..., None], sums - counts[..., None] * overall
+    means = (sums * shrinkage).sum(0) / ((counts * shrinkage).sum(0) + 1e-12)
+    centers = means if fixed is None else fixed
+    return centers, overall + (sums - counts * centers) * shrinkage * is_local
+
+
+def _softmax(scores: np.ndarray) -> np.ndarray:
+    scores = np.exp(np.maximum(scores - scores.max(1, keepdims=True), -40))
+    return scores / scores.sum(1, keepdims=True)

@@ -1,0 +1,76 @@
+"""Partitions that follow on from an earlier one, so that new rows move few of the old."""
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.optimize import linear_sum_assignment
+
+from fastmvc._backend.arrays import Sparse
+from fastmvc._backend.assign import assign, label_means
+from fastmvc._backend.communities import consecutive
+from fastmvc._fastmvc.modes import Separation
+from fastmvc._fastmvc.partition import Partition, corrected, discovered, refined
+from fastmvc._solvers.kmeans import kmeans_from
+
+# The share of the earlier rows that may change their cluster for the sake of a better partition,
+# and the most of them for each new row.
+_MOVED, _MOVED_PER_ROW = 0.09, 2
+# The shares of the centers that are offered another place, in the order in which they are tried.
+_OFFERED = 0.2, 0.07, 0.0
+# A cluster is new if it has less than this share of the earlier rows that its size would give it.
+_FEW_EARLIER = 0.5
+
+
+def continued(
+    graph: Sparse,
+    points: np.ndarray,
+    earlier: np.ndarray,
+    separation: Separation,
+    n_clusters: int | None,
+    rng: np.random.Generator,
+) -> Partition:
+    """`earlier` has the labels so far, and −1 for a new row. `n_clusters` None is found."""
+    is_old = earlier >= 0
+    before = consecutive(earlier[is_old])
+    centers = label_means(points[is_old], before, before.max() + 1)
+    if n_clusters is None:
+        extended = assign(points, centers)
+        extended[is_old] = before
+        found = refined(discovered(graph, points, separation))
+        labels = _adopted(extended, is_old, found.labels[found.leaves.of_row])
+        return corrected(graph, points, labels, separation, is_final=True)
+    for n_spare in dict.fromkeys(int(np.ceil(share * n_clusters)) for share in _OFFERED):
+        start = assign(points, kmeans_from(points, centers, n_clusters, n_spare, rng))
+        partition = refined(corrected(graph, points, start, separation, is_final=False))
+        table = _overlap(before, partition.labels[partition.leaves.of_row[is_old]])
+        if table[linear_sum_assignment(-table)].sum() >= len(before) - _allowed_moves(is_old):
+            break
+    return partition
+
+
+def _allowed_moves(is_old: np.ndarray) -> float:
+    return float(min(_MOVED * is_old.sum(), _MOVED_PER_ROW * (~is_old).sum()))
+
+
+def _overlap(first: np.ndarray, second: np.ndarray, width: int = 0) -> np.ndarray:
+    shape = first.max() + 1, max(second.max() + 1, width)
+    return sp.coo_array((np.ones(len(first)), (first, second)), shape).toarray()
+
+
+def _adopted(labels: np.ndarray, is_old: np.ndarray, found: np.ndarray) -> np.ndarray:
+    """`labels`, with as many of the `found` clusters put in as the allowed moves pay for.
+
+    Those that continue no earlier cluster come first. No cluster is given up, and so no number.
+    """
+    table = _overlap(labels[is_old], found[is_old], found.max() + 1)
+    table[:, table.sum(0) < _FEW_EARLIER * is_old.mean() * np.bincount(found)] = 0
+    earlier, heirs = linear_sum_assignment(-table)
+    is_match = table[earlier, heirs] > 0
+    numbers = len(table) + np.arange(table.shape[1])
+    numbers[heirs[is_match]] = earlier[is_match]
+    may_move = ~is_old | np.isin(labels, numbers)
+    moved = np.bincount(found, is_old & may_move & (numbers[found] != labels))
+    is_taken, left = np.zeros(len(moved), bool), _allowed_moves(is_old)
+    for cluster in np.lexsort((moved, numbers < len(table))):
+        if moved[cluster] <= left:
+            is_taken[cluster], left = True, left - moved[cluster]
+    return np.where(is_taken[found] & may_move, numbers[found], labels)

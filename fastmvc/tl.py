@@ -1,0 +1,172 @@
+"""A tool for AnnData and MuData objects, in the manner of `scanpy.tl`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from fastmvc._backend.arrays import Sparse
+from fastmvc._backend.graphs import edge_distances
+from fastmvc._backend.threads import running
+from fastmvc._fastmvc.estimator import FastMVC
+from fastmvc._fastmvc.graph import N_NEIGHBORS
+from fastmvc._input.intake import by_name
+from fastmvc._input.markers import Features
+from fastmvc._optional import require
+from fastmvc._solvers.neighbors import find_neighbors
+
+__all__ = ["cluster"]
+
+
+def cluster(
+    data: Any,
+    n_clusters: int | str = "auto",
+    *,
+    use_rep: Any = None,
+    layer: Any = None,
+    batch_key: str | None = None,
+    key_added: str = "fastmvc",
+    random_state: Any = 0,
+    copy: bool = False,
+    **parameters: Any,
+) -> Any:
+    """Cluster cells with `FastMVC`, and store the result where scanpy's tools look for it.
+
+    With the default `key_added` it writes `obs["fastmvc"]`, also in each modality,
+    `obsm["X_fastmvc"]`, `obsp["fastmvc_connectivities"]`, `obsp["fastmvc_distances"]` and
+    `uns["fastmvc"]`. If no other tool has left a graph under scanpy's default names, this one goes
+    there too; else pass ``neighbors_key="fastmvc"`` to scanpy.
+
+    Parameters
+    ----------
+    data : AnnData or MuData
+        Each modality is a view, and may lack some of the cells.
+    n_clusters : int or "auto", default="auto"
+    use_rep, layer : str, list of str, or dict by modality, optional
+        Entries of `obsm`, with "X" for `X`, and of `layers`. Each is a view, in place of `X`.
+        A modality that has none of them gives its `X`.
+    batch_key : str, optional
+        The column of `obs`, or of the modalities' `obs`, that has each cell's batch.
+    key_added : str, default="fastmvc"
+    random_state : int, Generator or RandomState, default=0
+    copy : bool, default=False
+        Whether to write to a copy of `data`.
+    **parameters
+        Further parameters of `FastMVC`, such as `view_weights` and `n_jobs`.
+
+    Returns
+    -------
+    AnnData, MuData or None
+        The copy, if one was asked for.
+    """
+    if not hasattr(data, "obs_names"):
+        raise TypeError(f"data must be an AnnData or a MuData, not {type(data).__name__}")
+    pd, modalities = require("pandas", "files"), by_name(data) or {}
+    # Cells of the same order are matched by position, so that their names may repeat.
+    is_aligned = all(part.obs_names.equals(data.obs_names) for part in modalities.values())
+    views = _views(modalities or {"": data}, use_rep, layer, is_aligned)
+    batch = None if batch_key is None else _column(data, batch_key, is_aligned)
+    model = FastMVC(n_clusters, random_state=random_state, **parameters).fit(views, batch=batch)
+
+    rows = slice(None) if is_aligned else pd.Index(model.sample_ids_).get_indexer(data.obs_names)
+    if len(model.labels_) != data.n_obs or not (is_aligned or rows.min() >= 0):  # type: ignore[union-attr]
+        raise ValueError("the modalities' cells are not those of the MuData: call its update()")
+    embedding = model.embedding_[rows]
+    with running(model.n_jobs):
+        graph = _covering(model.graph_[rows][:, rows], embedding)
+    labels = pd.Categorical.from_codes(
+        model.labels_[rows], np.arange(model.n_clusters_).astype(str)
+    )
+    labels = pd.Series(labels, data.obs_names)
+
+    data = data.copy() if copy else data
+    for part in data, *getattr(data, "mod", {}).values():
+        own = labels if is_aligned else labels[part.obs_names]
+        part.obs[key_added] = own.array.remove_unused_categories()
+    data.obsm[f"X_{key_added}"] = embedding
+    keys = {f"{kind}_key": f"{key_added}_{kind}" for kind in ("connectivities", "distances")}
+    data.obsp[keys["connectivities_key"]] = sp.csr_matrix(graph)
+    data.obsp[keys["distances_key"]] = sp.csr_matrix(
+        _lengths(graph, embedding, labels.cat.codes.to_numpy())
+    )
+    params = {"method": "umap", "n_neighbors": N_NEIGHBORS, "use_rep": f"X_{key_added}"}
+    weights = {"views": list(views), "view_weights": model.view_weights_}
+    data.uns[key_added] = keys | {"params": params} | weights
+    owner = data.uns.get("neighbors", {}).get("connectivities_key")
+    is_free = "neighbors" not in data.uns and not {"connectivities", "distances"} & set(data.obsp)
+    if is_free or owner == keys["connectivities_key"]:
+        data.uns["neighbors"] = keys | {"params": dict(params)}
+        for kind in "connectivities", "distances":
+            data.obsp[kind] = data.obsp[keys[f"{kind}_key"]]
+    return data if copy else None
+
+
+def _views(
+    parts: Mapping[str, Any], use_rep: Any, layer: Any, is_aligned: bool
+) -> dict[str, Features]:
+    """A view is named after its modality, or its entry, or both where that takes both."""
+    reps, layers = _chosen(parts, "use_rep", use_rep), _chosen(parts, "layer", layer)
+    views = {}
+    for name, part in parts.items():
+        matrices = {key: part.X if key == "X" else part.obsm[key] for key in reps[name]}
+        matrices |= {f"layers/{k}" if k in matrices else k: part.layers[k] for k in layers[name]}
+        for key, matrix in (matrices or {"X": part.X}).items():
+            if matrix is None:
+                raise ValueError(f"{name or 'the AnnData'} has no X: give use_rep or layer")
+            title = f"{name}/{key}" if name and len(matrices) > 1 else name or key
+            values = matrix.to_numpy() if hasattr(matrix, "iloc") else matrix
+            views[title] = Features(values, None if is_aligned else part.obs_names)
+    return views
+
+
+def _chosen(parts: Mapping[str, Any], parameter: str, given: Any) -> dict[str, list[str]]:
+    """For each of the `parts`, the keys that `parameter` names and that it has."""
+    if isinstance(given, Mapping):
+        if unknown := [name for name in given if name not in parts]:
+            raise ValueError(f"{parameter} names {unknown[0]!r}, which is no modality")
+        return {n: _chosen({n: part}, parameter, given.get(n))[n] for n, part in parts.items()}
+    keys = [] if given is None else [given] if isinstance(given, str) else list(given)
+    held = {
+        name: list(part.layers) if parameter == "layer" else ["X", *part.obsm]
+        for name, part in parts.items()
+    }
+    choices = list(dict.fromkeys(key for own in held.values() for key in own))
+    if unknown := [key for key in keys if key not in choices]:
+        raise ValueError(f"{parameter}={unknown[0]!r} is not among {choices}")
+    return {name: [key for key in keys if key in own] for name, own in held.items()}
+
+
+def _column(data: Any, key: str, is_aligned: bool) -> Any:
+    frames = [part.obs for part in (data, *getattr(data, "mod", {}).values()) if key in part.obs]
+    if not frames:
+        raise ValueError(f"batch_key={key!r} is no column of obs")
+    if is_aligned:
+        return frames[0][key].to_numpy()
+    column = require("pandas", "files").concat([frame[key].astype(object) for frame in frames])
+    return column.dropna().groupby(level=0).first()
+
+
+def _covering(graph: sp.csr_array, embedding: np.ndarray) -> sp.csr_array:
+    """With edges to its nearest in the `embedding` for each cell that the fit gave none."""
+    is_present = np.asarray(embedding.any(1))
+    if not len(rows := np.flatnonzero(is_present & (np.diff(graph.indptr) == 0))):
+        return graph
+    partners = find_neighbors(embedding, is_present, N_NEIGHBORS, np.random.default_rng(0))[0][rows]
+    ends = np.repeat(rows, N_NEIGHBORS)[partners.ravel() >= 0], partners[partners >= 0]
+    # A row of the graph sums to about 1, half of it from the edges that others draw.
+    edges = sp.csr_array((np.full(len(ends[0]), 0.5 / N_NEIGHBORS, np.float32), ends), graph.shape)
+    return graph + edges + edges.T
+
+
+def _lengths(graph: sp.csr_array, embedding: np.ndarray, labels: np.ndarray) -> sp.csr_array:
+    """Each edge's length. It is never 0, which would be no edge.
+
+    PAGA fails unless some edge joins two clusters, so one pair of such cells is always listed.
+    """
+    edges, others = graph.tocoo(), np.flatnonzero(labels != labels[0])
+    if len(others) and (labels[edges.row] == labels[edges.col]).all():
+        pair = [0, others[(embedding[others] @ embedding[0]).argmax()]]
+        graph = graph + sp.csr_array(([1, 1], (pair, pair[::-1])), graph.shape)
+    squares = edge_distances(Sparse.of(graph), embedding)
+    return sp.csr_array((np.sqrt(squares + 1e-12), graph.indices, graph.indptr), graph.shape)

@@ -1,0 +1,112 @@
+"""Clusters that follow the samples and not their batches."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import adjusted_rand_score
+
+import fastmvc
+from fastmvc import CCMVCFSF, FastMVC
+from fastmvc._continual.correction import _regress
+from tests.data import K, blobs, frame, rows_of
+
+MIXES = [[0.55, 0.25, 0.1, 0.1], [0.1, 0.1, 0.25, 0.55], [0.25, 0.25, 0.25, 0.25]]
+BATCH = np.repeat(["a", "b", "c"], 300)
+_rng = np.random.default_rng(0)
+TRUTH = np.concatenate([_rng.choice(K, 300, p=mix) for mix in MIXES])
+VIEWS = [
+    _rng.normal(size=(K, width))[TRUTH]
+    + np.repeat(_rng.normal(0, 1.5, (3, width)), 300, 0)
+    + _rng.normal(0, 0.6, (900, width))
+    for width in (20, 30)
+]
+
+
+def fitted(rows=slice(None), **parameters):
+    return FastMVC(K, random_state=0, **parameters).fit(rows_of(VIEWS, rows), batch=BATCH[rows])
+
+
+def ari(labels):
+    return adjusted_rand_score(TRUTH, labels)
+
+
+@pytest.mark.parametrize("max_samples", ["auto", 450])
+def test_batches_of_different_mixes_are_joined(max_samples, tmp_path):
+    assert ari(FastMVC(K, random_state=0).fit(VIEWS).labels_) < 0.5
+    fitted(max_samples=max_samples).save(tmp_path / "model")
+    model = fastmvc.load(tmp_path / "model")
+    assert ari(model.labels_) > 0.97
+    assert_array_equal(model.predict(VIEWS, batch=BATCH), model.labels_)
+    assert_array_equal(model.predict(VIEWS), model.labels_)
+    assert model.predict(rows_of(VIEWS, [400]), batch="b") == model.labels_[400]
+    assert_allclose(model.outlier_score(VIEWS, batch=BATCH), model.outlier_scores_, atol=0.02)
+    assert np.mean(np.not_equal(*BATCH[np.array(model.graph_.nonzero())])) > 0.4
+    assert ari(model.recluster("auto").labels_) > 0.97
+
+
+def test_random_batches_change_nothing():
+    views, model = blobs(noise=1.5)[0], FastMVC(K, random_state=0)
+    batch = np.random.default_rng(0).integers(5, size=240)
+    assert_array_equal(model.fit(views, batch=batch).embedding_, model.fit(views).embedding_)
+
+
+@pytest.mark.parametrize("samples", [True, False])
+@pytest.mark.parametrize("n_fitted", [300, 600])
+def test_predict_places_a_new_batch(n_fitted, samples, tmp_path):
+    model = fitted(slice(n_fitted))
+    model.save(tmp_path / "model", samples=samples)
+    new = fastmvc.load(tmp_path / "model").predict(rows_of(VIEWS, slice(600, None)), batch="c")
+    truth = np.append(TRUTH[:n_fitted], TRUTH[600:])
+    assert adjusted_rand_score(truth, np.append(model.labels_, new)) > 0.97
+
+
+def test_add_view_remembers_the_batches_or_takes_them():
+    first = FastMVC(K, random_state=0).fit(VIEWS[:1], batch=BATCH)
+    assert ari(first.add_view(VIEWS[1]).labels_) > 0.97
+    second, backward = FastMVC(K, random_state=0).fit([frame(VIEWS[0])]), slice(None, None, -1)
+    assert ari(second.add_view(frame(VIEWS[1], backward), batch=BATCH[backward]).labels_) > 0.97
+
+
+def test_partial_fit_takes_a_batch_at_a_time():
+    model = FastMVC(K, random_state=0).fit(rows_of(VIEWS, BATCH == "a"))
+    for name in "bc":
+        model.partial_fit(rows_of(VIEWS, name == BATCH), batch=name)
+    assert ari(model.labels_) > 0.97
+    with pytest.raises(ValueError, match="batch has no name for 2 sample"):
+        model.partial_fit(rows_of(VIEWS, [0, 1]))
+
+
+def test_a_series_is_matched_by_id():
+    frames = list(map(frame, VIEWS))
+    batch = pd.Series(BATCH, frames[0].index, "category").sample(frac=1, random_state=0)
+    labels = FastMVC(K, random_state=0).fit_predict(frames, batch=batch)
+    assert_array_equal(labels, fitted().labels_)
+
+
+@pytest.mark.parametrize(
+    ("batch", "message"),
+    [
+        (BATCH[1:], "899 entries for 900"),
+        ([None, *BATCH[1:]], "no name for 1 sample.*such as 0"),
+        (np.arange(900), "900 names for 900"),
+        (VIEWS[0], "one name for each sample"),
+    ],
+)
+def test_bad_batches_are_refused(batch, message):
+    with pytest.raises(ValueError, match=message):
+        FastMVC(K).fit(VIEWS, batch=batch)
+
+
+def test_the_papers_methods_refuse_batches():
+    with pytest.raises(ValueError, match="FastMVC does"):
+        CCMVCFSF(K).fit(VIEWS, batch=BATCH)
+
+
+def test_the_overall_offsets_are_those_of_a_ridge_regression():
+    rng = np.random.default_rng(0)
+    batches, clusters = np.eye(3)[rng.integers(3, size=50)], np.eye(4)[rng.integers(4, size=50)]
+    rows, design = rng.normal(size=(50, 2)), np.hstack([batches, clusters])
+    expected = np.linalg.solve(design.T @ design + np.diag([1] * 3 + [0] * 4), design.T @ rows)
+    sums = np.einsum("nb,nc,nd->bcd", batches, clusters, rows)
+    assert_allclose(_regress(batches.T @ clusters, sums, None, False)[1][:, 0], expected[:3])

@@ -1,0 +1,101 @@
+"""New rows for a fitted FastMVC."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.metrics import adjusted_rand_score
+
+import fastmvc
+from fastmvc import FastMVC, Kernel
+from fastmvc._fastmvc.rows import _updated
+from tests.data import K, blobs, frame, mixed, rows_of
+
+
+@pytest.mark.parametrize("max_samples", ["auto", 150])
+@pytest.mark.parametrize("n_clusters", [K, "auto"])
+def test_earlier_rows_keep_their_numbers(n_clusters, max_samples, tmp_path):
+    (views, truth), labels = mixed(600), np.empty(0)
+    model = FastMVC(n_clusters, max_samples=max_samples, random_state=0)
+    for rows in np.split(np.arange(600), [120, 121, 300]):
+        model.partial_fit(rows_of(views, rows)).save(tmp_path / "model")
+        model = fastmvc.load(tmp_path / "model")
+        assert_array_equal(model.labels_[: len(labels)], labels)
+        labels = model.labels_
+    assert adjusted_rand_score(truth, labels) == 1
+    assert_array_equal(model.predict(views), labels)
+    assert np.count_nonzero(model.graph_.sum(1)) == (600 if max_samples == "auto" else 150)
+    assert len(model.embedding_) == len(model.outlier_scores_) == model.levels_.shape[1] == 600
+    assert_array_equal(model.add_view(blobs(600, widths=[7])[0][0]).labels_, labels)
+
+
+def test_a_new_group_gets_the_next_number():
+    views, truth = blobs(600, 5)
+    is_late = (truth == 4) | (np.arange(600) >= 500)
+    model = FastMVC(random_state=0).fit(rows_of(views, ~is_late))
+    before, labels = model.labels_, model.partial_fit(rows_of(views, is_late)).labels_
+    assert_array_equal(labels[: len(before)], before)
+    assert_array_equal(labels[len(before) :] == 4, truth[is_late] == 4)
+
+
+def test_with_k_given_a_new_group_takes_the_place_of_a_split():
+    views, truth = blobs(600)
+    order = np.argsort(truth == 3, kind="stable")
+    model = FastMVC(K, random_state=0).fit(rows_of(views, order[:450]))
+    model.partial_fit(rows_of(views, order[450:]))
+    assert adjusted_rand_score(truth[order], model.labels_) == 1
+
+
+def test_new_rows_may_lack_views_and_are_matched_by_id():
+    (a, b), truth = blobs()
+    model = FastMVC(K, random_state=0).fit({"a": frame(a, slice(120)), "b": frame(b, slice(120))})
+    model.partial_fit({"b": frame(b, slice(120, 160))})
+    model.partial_fit({"a": frame(a, slice(160, 220)), "b": frame(b, slice(239, 199, -1))})
+    rows = np.r_[:220, 239:219:-1]
+    assert model.sample_ids_.tolist() == [f"s{row}" for row in rows]
+    assert adjusted_rand_score(truth[rows], model.labels_) == 1
+
+
+def test_a_kernel_takes_similarities_to_the_first_rows():
+    (view, _), truth = blobs()
+    model = FastMVC(K, random_state=0).fit([Kernel(view[:160] @ view[:160].T)])
+    assert adjusted_rand_score(truth, model.partial_fit([view[160:] @ view[:160].T]).labels_) == 1
+
+
+def test_known_labels_outlast_the_sampling():
+    views, truth = blobs(900)
+    known = np.where(np.arange(100) < 8, truth[:100], -1)
+    model = FastMVC(K, max_samples=100, random_state=0)
+    model.fit(rows_of(views, slice(100)), known_labels=known, must_link=[[98, 99]])
+    labels = model.partial_fit(rows_of(views, slice(100, None))).labels_
+    assert labels[98] == labels[99]
+    assert np.mean(labels == truth) > 0.99
+
+
+def test_a_refused_call_changes_nothing():
+    view = blobs()[0][0]
+    model = FastMVC(K, random_state=0).fit([frame(view, slice(200))])
+    before = model._model
+    for given, message in [
+        (frame(view, slice(198, None)), "already has 2 of these samples, such as 's198'"),
+        (view[200:], "need them too"),
+        (frame(view, slice(200, None)) * np.inf, "infinite"),
+        (view[200:, 1:], "expecting 12"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            model.partial_fit([given])
+    assert model.partial_fit([view[:0]])._model is before
+
+
+def test_slices_of_a_numbered_frame_are_known_by_their_numbers():
+    table = pd.DataFrame(blobs()[0][0])
+    model = FastMVC(K, random_state=0).fit([table[:200]]).partial_fit([table[200:]])
+    assert_array_equal(model.sample_ids_, np.arange(240))
+    with pytest.raises(ValueError, match="such as 5"):
+        model.partial_fit([table[5:9]])
+
+
+def test_new_neighbors_enter_a_list_at_their_rank():
+    lists = np.array([[1, 2, 3, 4], [1, -1, 3, 4], [-1, -1, -1, -1]])
+    found = np.array([[10, 5, 11, 6], [5, 6, 7, 8], [5, 10, 6, 7]])
+    assert _updated(lists, found, 10).tolist() == [[10, 1, 11, 2], [1, 6, 3, 4], [5, 10, 6, 7]]
