@@ -20,7 +20,7 @@ from fastmvc._backend.rows import collect, derive, pad_rows
 from fastmvc._ccmvc_fsf.base_partition import base_partition, view_components
 from fastmvc._ccmvc_fsf.pair_mining import mine_pairs, pair_counts, pair_matrix
 from fastmvc._continual.assignment import assign_labels, duplicate_pairs
-from fastmvc._continual.coordinates import Coordinates, Encoder, Merge
+from fastmvc._continual.coordinates import Coordinates, Encoder, Merge, has_view, restored
 from fastmvc._continual.model import ContinualModel
 from fastmvc._continual.numbering import cluster_numbers
 from fastmvc._continual.predictor import Predictor
@@ -135,11 +135,12 @@ def add_view(state: State, view: View, scaling: str, settings: Settings) -> Stat
     linear = regress(np.hstack([state.coordinates.fitted, current]), fusion.consensus)
     merge, loadings = Merge(linear[:n_old], linear[n_old:]), to_partition.astype(np.float32)
     mean = np.zeros(len(loadings), np.float32)
-    encoder = Encoder(projected.projection, regressor is not None, regressor, mean, loadings)
+    encoder = Encoder.of(projected.projection, regressor is not None, mean, loadings, regressor)
+    term = encoder.with_zero_rows(current, projected.is_zero)
     return replace(
         state,
-        coordinates=state.coordinates.with_view(view, encoder, merge, current),
-        consensus=fusion.consensus,
+        coordinates=state.coordinates.with_view(view, encoder, merge, term),
+        consensus=round_mantissa(fusion.consensus),
         pairs=pairs,
         objectives=(*state.objectives, fusion.objective),
         converged=state.converged and fusion.converged,
@@ -158,10 +159,13 @@ def cluster(
         consensus = multiply(consensus, axes @ axes.T)
 
     rng, constraints = stage_rng(state.seed, 3), samples.fitted_constraints()
-    inputs = normalize_rows(coordinates.fitted)
+    estimate = restored(coordinates.fitted)
+    inputs = normalize_rows(estimate)
     included = squared_norms(inputs) > 0
     ties = np.vstack([duplicate_pairs(inputs), constraints.ties()])
-    embedding, starts = normalize_rows(consensus), stage_rng(int(rng.integers(2**31)))
+    # A sample with nothing but rows of zeros took no part in the fusion.
+    embedding = normalize_rows(np.where(has_view(coordinates.fitted)[:, None], consensus, estimate))
+    starts = stage_rng(int(rng.integers(2**31)))
     found = assign_labels(embedding, included, ties, constraints.known, n_clusters, starts)
     numbers = cluster_numbers(found.labels, n_clusters, samples, previous_labels)
     centers, labels = found.centers[np.argsort(numbers)], np.append(numbers, -1)[found.labels]
@@ -169,13 +173,12 @@ def cluster(
     rows = included if included.any() else ~included
     regressor = LandmarkRegressor.fit(inputs[rows], found.embedding[rows], n_clusters, rng)
     predictor = Predictor(np.ones(coordinates.width, np.float32), regressor)
-    if samples.is_sampled:
+    if samples.is_sampled:  # One rule labels all rows, so that equal rows share a label.
         step = partial(predictor.label, centers)
-        fitted, labels = (
-            labels,
-            collect(derive(step, coordinates.every, width=None, dtype=np.int64)),
-        )
-        labels[samples.fitted_rows] = fitted
+        labels = collect(derive(step, coordinates.every, width=None, dtype=np.int64))
+    embedding = found.embedding
+    if samples.is_sampled or constraints:  # Constraints have moved their samples' rows of H*.
+        embedding = collect(derive(predictor.embed, coordinates.fitted, width=coordinates.width))
     labels = samples.constraints.enforced(labels)
     clustering = Clustering(labels, centers, state.objectives[-1], state.converged)
-    return ContinualModel(state, clustering, round_mantissa(found.embedding), predictor)
+    return ContinualModel(state, clustering, round_mantissa(embedding), predictor)

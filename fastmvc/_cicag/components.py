@@ -5,18 +5,21 @@ from functools import partial
 
 import numpy as np
 
-from fastmvc._backend.arrays import normalize_rows, squared_norms
+from fastmvc._backend.arrays import normalize_rows, round_mantissa, squared_norms
 from fastmvc._backend.blocks import Block, Rows
-from fastmvc._backend.rows import derive, scatter_rows, store
+from fastmvc._backend.rows import collect, derive, on_rows, sample_rows, scatter_rows, store
+from fastmvc._continual.coordinates import TINY, has_view, restored
+from fastmvc._fastmvc.signal import find_signal
 from fastmvc._input.intake import View
 from fastmvc._preprocessing.projection import Projection
 from fastmvc._preprocessing.reduction import fit_where_stored
+from fastmvc._solvers.seeds import stage_rng
 
-_PASSES = 3
+_PASSES, _SAMPLE = 3, 8192
 # Components beyond c for each view; fewer where all the samples' would pass _COMPONENT_BYTES.
 SPARE_COMPONENTS, _FEW_SPARE, _COMPONENT_BYTES = 24, 8, 2**31
 # A sample that lies exactly at the origin is moved by this much, so that it is not absent.
-_OFF_ORIGIN = 1e-15
+_OFF_ORIGIN = 1e-6
 
 
 def fit_components(
@@ -25,14 +28,37 @@ def fit_components(
     """The projection of one of `n_views` views, which has been `prepare`d."""
     ample = 4 * n_samples * n_views * (n_clusters + SPARE_COMPONENTS) <= _COMPONENT_BYTES
     n_components = n_clusters + (SPARE_COMPONENTS if ample else _FEW_SPARE)
-    return fit_where_stored(view, scaling, n_clusters, n_components, _PASSES, seed)
+    projection = fit_where_stored(view, scaling, n_clusters, n_components, _PASSES, seed)
+    if projection.kind != "Features" or not projection.width:
+        return projection
+    rows = sample_rows(view.n_rows, _SAMPLE, stage_rng(seed, 4))
+    return on_rows(partial(_to_signal, projection, seed), view.data, rows)
+
+
+def _to_signal(projection: Projection, seed: int, data: Rows) -> Projection:
+    """Without the components that hold only noise, and would give the view's columns away."""
+    step = partial(_scores, projection)
+    points = collect(derive(step, data, width=projection.width, block=projection.block(data)))
+    present = squared_norms(points) > 0
+    edge = projection.noise.edge(present.sum())
+    signal = find_signal(points, present, projection, edge, stage_rng(seed, 6))
+    return projection.followed_by(signal.mean, normalize_rows(signal.embedding.T).T)
+
+
+def _scores(projection: Projection, block: Block) -> np.ndarray:
+    return projection(block)[0]
 
 
 def _components(projection: Projection, block: Block) -> np.ndarray:
+    """Rounded, since clustering needs few digits. A row of zeros is `TINY`, if it may count."""
     scores, present = projection(block)
+    is_zero = projection.zero_rows(block, present) & (projection.kind == "Features")
+    if is_zero.any():
+        scores[is_zero] = projection.zero_scores()
     scores = scores if projection.scaler.name == "none" else normalize_rows(scores)
-    scores[present & (squared_norms(scores) == 0), :1] = _OFF_ORIGIN
-    return scores
+    scores[(present | is_zero) & ~has_view(scores), :1] = _OFF_ORIGIN
+    scores[is_zero] *= TINY
+    return round_mantissa(scores)
 
 
 def component_rows(projection: Projection, data: Rows) -> Rows:
@@ -50,9 +76,10 @@ def join(bounds: np.ndarray, numbers: Sequence[int], *blocks: np.ndarray) -> np.
     count, n_views = np.zeros(len(joined), np.float32), np.count_nonzero(np.diff(bounds))
     for number, block in zip(numbers, blocks, strict=True):
         joined[:, bounds[number] : bounds[number + 1]] = block
-        count += squared_norms(block) > 0
+        count += has_view(block)
     if count.min() < n_views:
         joined *= (np.float32(n_views) / np.maximum(count, 1))[:, None]
+        joined = restored(joined)
     return joined
 
 

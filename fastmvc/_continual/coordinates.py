@@ -21,19 +21,19 @@ from fastmvc._solvers.landmarks import LandmarkRegressor
 
 # A row of zeros counts only where no other view has the sample. So its term is made too small to
 # show beside another, and is `restored` if it stays alone.
-_TINY = 2.0**-40
+TINY = 2.0**-40
 
 
 def has_view(terms: np.ndarray) -> np.ndarray:
     """The rows to which some view has given more than a row of zeros."""
-    return squared_norms(terms) > (1e3 * _TINY) ** 2
+    return squared_norms(terms) > (1e3 * TINY) ** 2
 
 
 def restored(coordinates: np.ndarray) -> np.ndarray:
     """With the samples that have nothing but rows of zeros at their full size."""
     if (is_usual := has_view(coordinates)).all():
         return coordinates
-    return coordinates * np.where(is_usual, 1, 1 / _TINY).astype(np.float32)[:, None]
+    return coordinates * np.where(is_usual, 1, 1 / TINY).astype(np.float32)[:, None]
 
 
 @dataclass(frozen=True)
@@ -54,10 +54,15 @@ class Encoder:
 
     @classmethod
     def of(
-        cls, projection: Projection, normalize: bool, mean: np.ndarray, loadings: np.ndarray
+        cls,
+        projection: Projection,
+        normalize: bool,
+        mean: np.ndarray,
+        loadings: np.ndarray,
+        regressor: LandmarkRegressor | None = None,
     ) -> "Encoder":
         """With a `zero_term`. A linear map is folded into the projection, to narrow it."""
-        encoder = cls(projection, normalize, None, mean, loadings)
+        encoder = cls(projection, normalize, regressor, mean, loadings)
         if not normalize:
             encoder = cls(projection.followed_by(mean, loadings))
         if projection.kind != "Features":
@@ -81,7 +86,7 @@ class Encoder:
 
     def with_zero_rows(self, terms: np.ndarray, is_zero: np.ndarray) -> np.ndarray:
         if self.zero_term is not None:
-            terms[is_zero] = _TINY * self.zero_term
+            terms[is_zero] = TINY * self.zero_term
         return terms
 
     def __call__(self, block: Block) -> np.ndarray:
