@@ -110,3 +110,14 @@ def test_the_overall_offsets_are_those_of_a_ridge_regression():
     expected = np.linalg.solve(design.T @ design + np.diag([1] * 3 + [0] * 4), design.T @ rows)
     sums = np.einsum("nb,nc,nd->bcd", batches, clusters, rows)
     assert_allclose(_regress(batches.T @ clusters, sums, None, False)[1][:, 0], expected[:3])
+
+
+def test_a_batch_may_have_one_class_only():
+    is_kept = (BATCH != "c") | (TRUTH == 1)
+    assert adjusted_rand_score(TRUTH[is_kept], fitted(is_kept).labels_) > 0.97
+    views, truth = blobs(noise=0.8)
+    model = FastMVC(K, random_state=0).fit(views)
+    for rows in np.equal.outer(range(K), truth):
+        assert (
+            np.mean(model.predict(rows_of(views, rows), batch="new") == model.labels_[rows]) > 0.95
+        )

@@ -13,7 +13,7 @@ from benchmarks.report.parts import Header, Picture, Size, markdown
 
 SECTIONS = (
     *("peers", "scaling", "shapes", "plain", "kernels", "startup", "accuracy", "special"),
-    *("forgetting", "rules", "lifecycle", "new_rows", "batches", "dask", "large"),
+    *("forgetting", "rules", "lifecycle", "new_rows", "batches", "markers", "dask", "large"),
 )
 _BLAS_OVERRIDES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 

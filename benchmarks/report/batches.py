@@ -28,13 +28,13 @@ def _ours(views: list[Any], k: int, batch: np.ndarray | None) -> tuple[np.ndarra
     ), process_time() - start
 
 
-def _harmony(view: Any, is_protein: bool, k: int, batch: np.ndarray) -> tuple[np.ndarray, float]:
-    """The time counts one run of Leiden, and not the search for a resolution that gives k."""
+def _harmony(view: Any, is_protein: bool, k: int, batch: np.ndarray) -> tuple[Any, ...]:
+    """The labels, the time with one run of Leiden, and that with the search for a resolution."""
     import harmonypy
     import igraph
     import pandas as pd
 
-    start, view = process_time(), view.toarray() if sp.issparse(view) else view
+    began, view = process_time(), view.toarray() if sp.issparse(view) else view
     if is_protein:
         view = np.log1p(view / np.exp(np.log1p(view).mean(1, keepdims=True)))
     points = PCA(min(30, view.shape[1]), random_state=0).fit_transform(scale(view).clip(-10, 10))
@@ -43,7 +43,7 @@ def _harmony(view: Any, is_protein: bool, k: int, batch: np.ndarray) -> tuple[np
     graph = kneighbors_graph(normalize(points), 15)
     edges = sp.triu(graph + graph.T, 1).tocoo()
     network = igraph.Graph(len(points), np.column_stack([edges.row, edges.col]).tolist())
-    seconds, low, high = process_time() - start, 0.001, 20.0
+    seconds, low, high = process_time() - began, 0.001, 20.0
     for _ in range(10):
         start, resolution = process_time(), (low * high) ** 0.5
         random.seed(0)
@@ -52,7 +52,7 @@ def _harmony(view: Any, is_protein: bool, k: int, batch: np.ndarray) -> tuple[np
         if (found := np.count_nonzero(np.bincount(labels) >= len(labels) / (10 * k))) == k:
             break
         low, high = (resolution, high) if found < k else (low, resolution)
-    return labels, seconds + process_time() - start
+    return labels, seconds + process_time() - start, process_time() - began
 
 
 def compared(name: str, n_rows: int | None) -> list[Any]:
@@ -63,14 +63,17 @@ def compared(name: str, n_rows: int | None) -> list[Any]:
     if n_rows:
         with threadpool_limits(1):
             runs.append(_harmony(views[0], SETS[name], k, batch))
-    scores = decimals([ari(truth, labels) for labels, _ in runs])
-    times, blank = decimals([seconds for _, seconds in runs[2:]], 2), [BLANK] * (not n_rows)
-    return [name, f"{len(truth):,}", *scores, *blank, *times, *blank]
+    scores = decimals([ari(truth, labels) for labels, *_ in runs])
+    times, blank = (
+        decimals([time for run in runs[2:] for time in run[1:]], 2),
+        [BLANK] * (not n_rows),
+    )
+    return [name, f"{len(truth):,}", *scores, *blank, *times, *blank, *blank]
 
 
 def run(size: Size) -> Parts:
     titles = "ARI, no batch", "Random names", "With batch", "Harmony", "Seconds", "Harmony's"
-    yield Header(["Set", "Cells", *titles])
+    yield Header(["Set", "Cells", *titles, "With search"])
     yield from (compared(name, size(_PEER_ROWS)) for name in SETS)
     if not size.quick:
         yield compared("adt_13studies", None)

@@ -15,8 +15,9 @@ from fastmvc._solvers.kmeans import quantize
 _ROWS, _LEAST_ROWS = 8192, 256
 _CLUSTERS, _ROWS_PER_CLUSTER = 64, 30
 # In each round, the fall in cosine that divides a row's membership of a cluster by e.
-_SOFTNESS = (0.4, 0.3, 0.22, 0.16, 0.12, 0.09, 0.07, 0.05, 0.05, 0.05)
+_SOFTNESS = (0.16, 0.12, 0.09, 0.07, 0.05, 0.05, 0.05, 0.05)
 _HARD = 0.1
+_MIX_STEPS = 3
 # The ridge of a batch's offset in one cluster, over its rows in the mean cluster.
 _RIDGE = 0.2
 
@@ -82,12 +83,23 @@ def fit_correction(
         else:
             directions = lift_rows(fixed, lift)
         memberships = _softmax(points @ (directions.T / softness))
-        weights = np.split(memberships, np.cumsum(n_rows, dtype=np.int64)[:-1])
+        weights = list(map(_by_own_mix, np.split(memberships, n_rows.cumsum(dtype=int)[:-1])))
         counts = np.array([own.sum(0) for own in weights])
         sums = np.array([own.T @ part for own, part in zip(weights, parts, strict=True)])
         centers, offsets = _regress(counts, sums, fixed, is_local=softness < _HARD)
         corrected = [x - w @ o for x, w, o in zip(parts, weights, offsets, strict=True)]
     return Correction(lift, centers, counts / np.maximum(n_rows, 1)[:, None], offsets)
+
+
+def _by_own_mix(memberships: np.ndarray) -> np.ndarray:
+    """One batch's, with its own mix of the clusters as the prior, by a few steps of EM.
+
+    Else the clusters that a batch lacks would draw its rows toward them.
+    """
+    prior = np.ones(memberships.shape[1], np.float32)
+    for _ in range(_MIX_STEPS):
+        prior = prior * (1 / (memberships @ prior) @ memberships) + 1
+    return memberships * prior / (memberships @ prior)[:, None]
 
 
 def _regress(

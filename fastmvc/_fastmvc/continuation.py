@@ -1,5 +1,7 @@
 """Partitions that follow on from an earlier one, so that new rows move few of the old."""
 
+from itertools import chain
+
 import numpy as np
 import scipy.sparse as sp
 from scipy.optimize import linear_sum_assignment
@@ -32,14 +34,15 @@ def continued(
     is_old = earlier >= 0
     before = consecutive(earlier[is_old])
     centers = label_means(points[is_old], before, before.max() + 1)
+    extended = assign(points, centers)
+    extended[is_old] = before
     if n_clusters is None:
-        extended = assign(points, centers)
-        extended[is_old] = before
         found = refined(discovered(graph, points, separation))
         labels = _adopted(extended, is_old, found.labels[found.leaves.of_row])
         return corrected(graph, points, labels, separation, is_final=True)
-    for n_spare in dict.fromkeys(int(np.ceil(share * n_clusters)) for share in _OFFERED):
-        start = assign(points, kmeans_from(points, centers, n_clusters, n_spare, rng))
+    spares = dict.fromkeys(int(np.ceil(share * n_clusters)) for share in _OFFERED)
+    starts = (assign(points, kmeans_from(points, centers, n_clusters, n, rng)) for n in spares)
+    for start in chain(starts, [extended] * (len(centers) == n_clusters)):
         partition = refined(corrected(graph, points, start, separation, is_final=False))
         table = _overlap(before, partition.labels[partition.leaves.of_row[is_old]])
         if table[linear_sum_assignment(-table)].sum() >= len(before) - _allowed_moves(is_old):
