@@ -121,3 +121,10 @@ def test_a_batch_may_have_one_class_only():
         assert (
             np.mean(model.predict(rows_of(views, rows), batch="new") == model.labels_[rows]) > 0.95
         )
+
+
+def test_one_name_in_add_view_is_for_the_views_rows_alone():
+    model = FastMVC(K, random_state=0).fit([frame(VIEWS[0], slice(600))], batch=BATCH[:600])
+    model.add_view(frame(VIEWS[1], slice(590, None)), batch="c")
+    batches = model._model.state.samples.batches
+    assert_array_equal(batches.names[batches.numbers], np.append(BATCH[:590], ["c"] * 310))

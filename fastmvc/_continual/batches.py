@@ -48,6 +48,7 @@ class Batches:
 
 def of_view(given: Any, view: View) -> Any:
     """Names that have no IDs, and are as many as a view's rows, with the IDs of those rows."""
+    given = np.full(view.n_rows, given) if np.isscalar(given) else given
     if given is None or view.ids is None or np.shape(given) != (view.n_rows,):
         return given
     return (
