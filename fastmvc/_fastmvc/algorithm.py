@@ -17,10 +17,10 @@ from fastmvc._continual.samples import Samples
 from fastmvc._fastmvc.batches import find_correction, neighbors_across_batches
 from fastmvc._fastmvc.continuation import continued
 from fastmvc._fastmvc.graph import (
-    N_NEIGHBORS,
     FusedGraph,
     empty_buffer,
     fused_graph,
+    neighbor_count,
     sharpen,
     smooth,
     view_neighbors,
@@ -100,7 +100,14 @@ def add_view(
     rows, positions = state.samples.fitted_part(view)
     n_components = int(np.clip(width, _COMPONENTS, _MAX_COMPONENTS))
     projected = project_view(
-        view, rows, scaling, n_clusters, n_components, _PASSES, N_NEIGHBORS, seed
+        view,
+        rows,
+        scaling,
+        n_clusters,
+        n_components,
+        _PASSES,
+        neighbor_count(state.samples.n_fitted),
+        seed,
     ).scattered(positions, state.samples.n_fitted)
     projection, present = projected.projection, projected.present
 

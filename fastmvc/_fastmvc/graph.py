@@ -27,10 +27,12 @@ from fastmvc._preprocessing.projected import ProjectedView
 from fastmvc._solvers.neighbors import find_neighbors
 from fastmvc._solvers.pair_buffer import PairBuffer
 
-N_NEIGHBORS = 10
+_NEIGHBORS = 10
 _BUFFERED_VIEWS = 6
 # The weight of the sketch's own neighbors, against 1 for all the views'.
 _JOINT = 1 / 3
+# Edges this many times the usual squared length lead out of a cluster smaller than K.
+_FAR = 20.0
 _SAME_POINT = 1e-9
 _SMOOTHING, _STEPS = 0.8, 6
 
@@ -43,8 +45,13 @@ class FusedGraph:
     rows: np.ndarray
 
 
+def neighbor_count(n_samples: int) -> int:
+    """K. Among few samples a cluster may be small, and would have to link to another."""
+    return int(np.clip(0.6 * n_samples**0.5, 2, _NEIGHBORS))
+
+
 def empty_buffer(n_samples: int) -> PairBuffer:
-    return PairBuffer.empty(n_samples, _BUFFERED_VIEWS * N_NEIGHBORS)
+    return PairBuffer.empty(n_samples, _BUFFERED_VIEWS * _NEIGHBORS)
 
 
 def view_neighbors(
@@ -56,7 +63,7 @@ def view_neighbors(
     denoised = multiply(points, signal.denoising[:, :width])
     directions = lift_rows(denoised, lift_for(signal.variances))
     if view.projection.kind == "Partition":
-        return find_neighbors(directions, view.present, N_NEIGHBORS, rng)[0]
+        return find_neighbors(directions, view.present, neighbor_count(len(points)), rng)[0]
     return _distinct_neighbors(directions, view.present, rng)[0]
 
 
@@ -90,9 +97,12 @@ def fused_graph(
         (buffer.sources >= 0) & (weights[buffer.sources] > 0.01 * weights.max())
     )
     views, groups = np.unique(buffer.sources[columns], return_inverse=True)
-    groups = np.append(groups, np.full(N_NEIGHBORS, len(views)))
-    partners = renumber_lists([(buffer.partners, columns), (joint, np.arange(N_NEIGHBORS))], rows)
-    return FusedGraph(neighbor_graph(partners, groups, np.append(weights[views], _JOINT)), rows)
+    groups = np.append(groups, np.full(joint.shape[1], len(views)))
+    partners = renumber_lists(
+        [(buffer.partners, columns), (joint, np.arange(joint.shape[1]))], rows
+    )
+    graph = neighbor_graph(partners, groups, np.append(weights[views], _JOINT))
+    return FusedGraph(sharpen(graph, points[rows], _FAR), rows)
 
 
 def _distinct_neighbors(
@@ -103,15 +113,17 @@ def _distinct_neighbors(
     Else they would be each other's only neighbors, and so a cluster. Where the rows take few
     values, that is what they are, so the neighbors come from at most a tenth of the values.
     """
-    first, sets = distinct_rows(points)
+    (first, sets), n_neighbors = distinct_rows(points), neighbor_count(len(points))
     is_first = included & (first[sets] == np.arange(len(points)))
-    partners, order = find_neighbors(points, is_first, N_NEIGHBORS, rng)
+    partners, order = find_neighbors(points, is_first, n_neighbors, rng)
     if (is_first == included).all():
         return partners, order
     partners, (members, starts) = partners[first[sets]], members_of(sets)
-    n_used = int(np.clip(is_first.sum() // 10, 1, N_NEIGHBORS))
-    own = np.column_stack([first[sets], partners])[:, np.arange(N_NEIGHBORS) % n_used]
-    partners = np.where((np.diff(starts)[sets] > 1)[:, None], own, partners)
+    slots = np.arange(n_neighbors) % max(is_first.sum() // 10, 1)
+    with_own = np.column_stack([first[sets], partners])
+    partners = np.where(
+        (np.diff(starts)[sets] > 1)[:, None], with_own[:, slots], partners[:, slots]
+    )
     drawn = members[rng.integers(starts[sets[partners]], starts[sets[partners] + 1])]
     return np.where((partners < 0) | ~included[:, None], -1, drawn).astype(np.int32), order
 
@@ -125,8 +137,8 @@ def smooth(graph: Sparse, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return smoothed, objective / len(points)
 
 
-def sharpen(graph: Sparse, points: np.ndarray) -> Sparse:
-    """W with each edge divided by (1 + d²/(s_i·s_j))², and normalized again.
+def sharpen(graph: Sparse, points: np.ndarray, reach: float = 1.0) -> Sparse:
+    """W with each edge divided by (1 + d²/(reach·s_i·s_j))², and normalized again.
 
     d is its length in `points`, and s_i the geometric mean of those at node i. An edge that only
     one view supports, between samples that another tells apart, thus loses its weight.
@@ -135,7 +147,7 @@ def sharpen(graph: Sparse, points: np.ndarray) -> Sparse:
     apart = graph.weights * (squares > _SAME_POINT)
     logs = row_sums(replace(graph, weights=apart * np.log(squares + np.float32(1e-30))))
     scales = np.exp(-logs / (2 * row_sums(replace(graph, weights=apart)) + np.float32(1e-30)))
-    relative = scale_edges(replace(graph, weights=squares), scales)
+    relative = scale_edges(replace(graph, weights=squares), scales * np.float32(reach**-0.5))
     squares += 1
     np.divide(graph.weights, np.square(squares, out=squares), out=squares)
     return normalize(relative)

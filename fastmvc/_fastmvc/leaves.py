@@ -1,6 +1,6 @@
 """The small groups of rows from which every cluster is built."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,9 +28,11 @@ class Leaves:
     def of(cls, graph: Sparse, points: np.ndarray, labels: np.ndarray) -> "Leaves":
         labels = consecutive(labels)
         members, starts = members_of(labels)
-        sizes = np.diff(starts).astype(np.float32)
-        sums = label_means(points, labels, len(sizes)) * sizes[:, None]
+        sums = _sums(points, labels, starts)
         return cls(graph, points, labels, members, starts, sums, contract(graph, labels))
+
+    def with_points(self, points: np.ndarray) -> "Leaves":
+        return replace(self, points=points, sums=_sums(points, self.of_row, self.starts))
 
     def __len__(self) -> int:
         return len(self.sums)
@@ -48,3 +50,8 @@ class Leaves:
         sizes, counts = np.bincount(labels, self.sizes), np.bincount(labels)
         means = label_means(self.sums, labels, len(sizes))
         return sizes, means * (counts / np.maximum(sizes, 1)).astype(np.float32)[:, None]
+
+
+def _sums(points: np.ndarray, labels: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    sizes = np.diff(starts).astype(np.float32)
+    return label_means(points, labels, len(sizes)) * sizes[:, None]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastmvc._backend.arrays import Sparse, squared_norms
+from fastmvc._backend.arrays import Sparse, distinct_rows, squared_norms
 from fastmvc._backend.communities import consecutive, contract, line_histograms, ranges
 from fastmvc._backend.graphs import row_sums
 from fastmvc._fastmvc.leaves import Leaves
@@ -32,20 +32,27 @@ class Separation:
 
     valley: float
     roughness: float
+    points: np.ndarray
+    row_weights: np.ndarray
 
     @classmethod
     def of(cls, points: np.ndarray, smoothed: np.ndarray, credit: float) -> "Separation":
         """The roughness is the share of the variance that smoothing removed.
 
-        Where it is low, neighbors are close and smoothing makes clumps of its own, so a valley must
-        be deep. So it must where even the best view's `credit` is that of noise. Where it is high,
-        any part of one cluster is bell-shaped along a line, and any valley counts.
+        Where it is low, or even the best view's `credit` is that of noise, smoothing makes clumps
+        of its own. A valley must then be deep, and among the `points` as they were. Where it is
+        high, any part of one cluster is bell-shaped along a line, and any smoothed valley counts.
         """
         rows = slice(None, None, 1 + len(points) // (10 * _ROWS))
         removed = squared_norms(points[rows] - smoothed[rows]).mean()
         roughness = min(float(removed / (points[rows].var(0).sum() or 1)), 1)
         lenience = min(3 * credit, 1) * np.interp(roughness, _ROUGHNESS, (0, 1))
-        return cls(float(np.interp(lenience, (0, 1), _VALLEYS)), roughness)
+        # Copies are no evidence of a peak, unless a row has far more than others.
+        sets = distinct_rows(points)[1]
+        copies = np.bincount(sets)
+        weights = ((1 + np.log(np.maximum(copies / copies.mean(), 1))) / copies)[sets]
+        tested = points + np.float32(lenience) * (smoothed - points)
+        return cls(float(np.interp(lenience, (0, 1), _VALLEYS)), roughness, tested, weights)
 
     def is_isolated(self, links: Sparse, sizes: np.ndarray) -> np.ndarray:
         """For each cluster of a graph of clusters."""
@@ -67,6 +74,7 @@ def merge_unimodal(
     labels = consecutive(labels)
     links, separate = contract(leaves.links, labels), set[tuple[int, ...]]()
     groups = np.zeros(len(labels), np.int64) if within is None else within
+    leaves = leaves.with_points(separation.points)
     while (surplus := labels.max() + 1 - at_least) > 0:
         sizes, centers = leaves.clusters(labels)
         first = np.unique(labels, return_index=True)[1]
@@ -77,7 +85,7 @@ def merge_unimodal(
         chosen = _disjoint(pairs, [key not in separate for key in keys])[:surplus]
         if not chosen:
             break
-        dips = _has_valley(leaves, labels, pairs[chosen], sizes, centers, separation.valley)
+        dips = _has_valley(leaves, labels, pairs[chosen], sizes, centers, separation)
         separate.update(keys[number] for number, dip in zip(chosen, dips, strict=True) if dip)
         target, (smaller, larger) = np.arange(len(sizes)), pairs[chosen][~dips].T
         target[smaller] = larger
@@ -119,18 +127,19 @@ def _has_valley(
     pairs: np.ndarray,
     sizes: np.ndarray,
     centers: np.ndarray,
-    valley: float,
+    separation: Separation,
 ) -> np.ndarray:
     start, lines = centers[pairs[:, 0]], centers[pairs[:, 1]] - centers[pairs[:, 0]]
     directions = lines * (_BINS / (squared_norms(lines) + np.float32(1e-12)))[:, None]
     margin = _WINDOW - 1
     shifts = margin - np.einsum("ij,ij->i", start, directions)
-    entries = _entries(leaves, labels, pairs, sizes.astype(np.int64))
+    rows, weights, numbers = _entries(leaves, labels, pairs, sizes.astype(np.int64))
+    entries = rows, weights * separation.row_weights[rows], numbers
     counts = line_histograms(leaves.points, entries, directions, shifts, _BINS + 2 * margin)
     density = np.lib.stride_tricks.sliding_window_view(counts, _WINDOW, 1).sum(2)
     left, right = (np.maximum.accumulate(side, 1) for side in (density, density[:, ::-1]))
     peak = np.minimum(left, right[:, ::-1])
-    return (valley * peak - density > _Z_SCORE * np.sqrt(peak + density)).any(1)
+    return (separation.valley * peak - density > _Z_SCORE * np.sqrt(peak + density)).any(1)
 
 
 def _entries(
