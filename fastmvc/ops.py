@@ -83,21 +83,28 @@ def base_partition(
 
 
 def nearest_neighbors(
-    points: ArrayLike, n_neighbors: int, *, random_state: Any = None, n_jobs: int | None = None
+    points: ArrayLike,
+    n_neighbors: int,
+    *,
+    recall: float = 0.9,
+    random_state: Any = None,
+    n_jobs: int | None = None,
 ) -> np.ndarray:
     """The n × K row numbers of each row's nearest others by cosine, best first.
 
-    Exact up to 5,000 rows, and approximate beyond. Only a positive cosine counts; −1 pads a row
-    that has too few.
+    It is exact up to 5,000 rows, or with `recall=1`. Beyond, it searches as widely as it takes to
+    find about a share `recall` of the true neighbors, judged on 256 rows. Only a positive cosine
+    counts; −1 pads a row that has too few.
     """
     values = operands.directions("points", points)
     n_neighbors = parameters.integer("n_neighbors", n_neighbors)
     if n_neighbors > len(values):
         raise ValueError(f"n_neighbors={n_neighbors} is more than the {len(values)} samples")
+    recall = parameters.number("recall", recall, 0.01, 1)
     require_memory(8 * len(values) * n_neighbors, "nearest_neighbors")
     with running(n_jobs):
         rows, rng = normalize_rows(values), _rng(random_state)
-        return find_neighbors(rows, np.asarray(rows.any(1)), n_neighbors, rng)[0]
+        return find_neighbors(rows, np.asarray(rows.any(1)), n_neighbors, rng, recall=recall)[0]
 
 
 def sample_partners(

@@ -29,10 +29,12 @@ def ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return np.arange(counts.sum()) + np.repeat(starts - np.cumsum(counts) + counts, counts)
 
 
-def members_of(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def members_of(labels: np.ndarray, n_labels: int = 0) -> tuple[np.ndarray, np.ndarray]:
     """The rows in order of label, and where each label's begin, with the end last."""
-    keys = labels.astype(np.min_scalar_type(labels.max()))  # Short keys get a radix sort.
-    return np.argsort(keys, kind="stable"), np.append(0, np.cumsum(np.bincount(labels)))
+    keys = labels.astype(np.min_scalar_type(labels.max(initial=0)))  # Short keys get a radix sort.
+    return np.argsort(keys, kind="stable"), np.append(
+        0, np.cumsum(np.bincount(labels, None, n_labels))
+    )
 
 
 def contract(graph: Sparse, labels: np.ndarray) -> Sparse:

@@ -86,7 +86,7 @@ class State:
 
 def bytes_per_sample(n_clusters: int) -> int:
     """About the most memory that a fit holds for each fitted row."""
-    return 2500 + 32 * sketch_width(n_clusters)
+    return 2500 + 64 * sketch_width(n_clusters)
 
 
 def add_view(
@@ -98,7 +98,7 @@ def add_view(
     """
     view, seed, width = prepare(view), state.seed, sketch_width(n_clusters)
     rows, positions = state.samples.fitted_part(view)
-    n_components = int(np.clip(width, _COMPONENTS, _MAX_COMPONENTS))
+    n_components = int(np.clip(n_clusters // 2, _COMPONENTS, _MAX_COMPONENTS))
     projected = project_view(
         view,
         rows,

@@ -23,6 +23,7 @@ from fastmvc._backend.graphs import (
 )
 from fastmvc._continual.coordinates import Merge
 from fastmvc._fastmvc.signal import Signal, lift_for, lift_of
+from fastmvc._fastmvc.sketch import n_directions
 from fastmvc._preprocessing.projected import ProjectedView
 from fastmvc._solvers.neighbors import find_neighbors
 from fastmvc._solvers.pair_buffer import PairBuffer
@@ -57,10 +58,10 @@ def empty_buffer(n_samples: int) -> PairBuffer:
 def view_neighbors(
     view: ProjectedView, points: np.ndarray, signal: Signal, width: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Each sample's neighbors within a view, by the first `width` directions of its signal."""
+    """Each sample's neighbors within a view, by the leading directions of its signal."""
     if view.partners is not None:
         return view.partners
-    denoised = multiply(points, signal.denoising[:, :width])
+    denoised = multiply(points, signal.denoising[:, : n_directions(signal.variances, width)])
     directions = lift_rows(denoised, lift_for(signal.variances))
     if view.projection.kind == "Partition":
         return find_neighbors(directions, view.present, neighbor_count(len(points)), rng)[0]

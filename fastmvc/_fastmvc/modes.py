@@ -16,8 +16,9 @@ from fastmvc._fastmvc.leaves import Leaves
 # Bins between the two centers. The density is counted over a quarter of them.
 _BINS, _WINDOW = 12, 3
 _Z_SCORE = 1.5
-# The smaller cluster gives at most this many rows, and the larger ten times as many.
-_ROWS = 400
+# The smaller cluster gives at most this many rows and the larger ten times as many, and this many
+# rows of the smaller give their neighbors.
+_ROWS, _LINKED_ROWS = 400, 8
 # The depth that a valley needs, from the strictest test to the most lenient, and the roughness at
 # which the test is each.
 _VALLEYS, _ROUGHNESS = (0.65, 1.0), (0.05, 0.25)
@@ -162,7 +163,7 @@ def _entries(
         leaf = np.searchsorted(ends, at, "right")
         return leaves.members[leaves.starts[in_order[leaf] + 1] - ends[leaf] + at], steps, numbers
 
-    rows, steps, numbers = spaced(0, _ROWS // 20)
+    rows, steps, numbers = spaced(0, _LINKED_ROWS)
     graph, degrees = leaves.graph, np.diff(leaves.graph.offsets)[rows]
     edges, numbers = ranges(graph.offsets[rows], degrees), np.repeat(numbers, degrees)
     met = labels[leaves.of_row[graph.indices[edges]]]

@@ -20,7 +20,7 @@ from fastmvc._fastmvc.tree import cut, level_counts, tree_around
 from fastmvc._model import Clustering
 from fastmvc._solvers.landmarks import LandmarkRegressor, pooled
 
-_LANDMARKS = 384
+_LANDMARKS = 256
 # The predictor's radius, over the mean length of the farthest landmark's rows.
 _RANGE = 1.5
 

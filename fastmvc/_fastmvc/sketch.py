@@ -6,14 +6,23 @@ from fastmvc._backend.arrays import cross, half_precision
 from fastmvc._continual.coordinates import Merge, has_view
 from fastmvc._solvers.algebra import principal_axes
 
-_WIDTH, _MAX_WIDTH = 63, 511
+_WIDTH, _MAX_WIDTH = 63, 255
 # Beyond the first few, a direction with less than this share of the first's variance is dropped.
 _FEW, _FAINT = 15, 0.01
+_ALIKE = 0.4
 
 
 def sketch_width(n_clusters: int) -> int:
-    """The most directions that are kept. With the lift, they fill whole vectors."""
-    return int(np.clip(2 * n_clusters // 16 * 16 - 1, _WIDTH, _MAX_WIDTH))
+    """The directions that there is room for. With the lift, they fill whole vectors."""
+    return int(np.clip(n_clusters // 64 * 16 - 1, _WIDTH, _MAX_WIDTH))
+
+
+def n_directions(variances: np.ndarray, width: int) -> int:
+    """How many of the leading directions to keep. Many alike, as many clusters give, may take
+    twice the `width`."""
+    top = variances.max(initial=0)
+    n_kept = np.clip(np.count_nonzero(variances > _FAINT * top), _FEW, width)
+    return int(np.clip(np.count_nonzero(variances > _ALIKE * top), n_kept, 2 * width + 1))
 
 
 def update_sketch(sketch: np.ndarray, embedding: np.ndarray, width: int) -> Merge:
@@ -32,9 +41,8 @@ def update_sketch(sketch: np.ndarray, embedding: np.ndarray, width: int) -> Merg
         parts = np.split(np.eye(len(gram), dtype=np.float32), [n_old])
         filled = Merge(parts[0], parts[1], *fills)(sketch[~both], embedding[~both])
         gram += cross(filled, filled)
-    values, axes = principal_axes(gram, width)
-    kept = max(np.count_nonzero(values**2 > _FAINT * values.max(initial=0) ** 2), _FEW)
-    axes = half_precision(axes[:, :kept].astype(np.float32))
+    values, axes = principal_axes(gram)
+    axes = half_precision(axes[:, : n_directions(values**2, width)].astype(np.float32))
     return Merge(axes[old].copy(), axes[new].copy(), *fills)
 
 

@@ -121,5 +121,5 @@ def kmeans_from(
 
 def quantize(points: np.ndarray, n_cells: int, rng: np.random.Generator) -> np.ndarray:
     """Rough centers that divide the points into cells of similar size."""
-    sample = points[sample_rows(len(points), 24 * n_cells, rng)]
-    return lloyd(sample, sample[sample_rows(len(sample), n_cells, rng)][None], 4)
+    sample = points[sample_rows(len(points), 16 * n_cells, rng)]
+    return lloyd(sample, sample[sample_rows(len(sample), n_cells, rng)][None], 3)

@@ -5,13 +5,14 @@ from math import isqrt
 
 import numpy as np
 
-from fastmvc._backend.arrays import Sparse, padded, top_k
-from fastmvc._backend.assign import assign
+from fastmvc._backend.arrays import Sparse, normalize_rows, padded, top_k
 from fastmvc._backend.blocks import row_blocks
+from fastmvc._backend.communities import members_of
 from fastmvc._backend.threads import parallel_map
 from fastmvc._solvers.kmeans import quantize
 
 EXACT_SAMPLES = 5000
+_RECALL, _CANDIDATES, _TRIALS = 0.9, 1100, 64
 _TILE_CELLS = 2**18
 _SPARSE_TILE = 64
 # Zero similarity, give or take rounding, is no pair.
@@ -45,37 +46,21 @@ def _sparse_similarity(matrix: Sparse) -> Similarity:
     return similarity
 
 
-def _cells(
-    points: np.ndarray, rows: np.ndarray, rng: np.random.Generator
-) -> tuple[list[np.ndarray], np.ndarray]:
-    """About √n groups of nearby rows, none very large, and their centers."""
-    side = isqrt(len(rows))
-    present = points if len(rows) == len(points) else points[rows]
-    centers = quantize(present, side, rng)
-    labels = assign(present, centers).astype(np.uint16)
-    members = np.split(rows[np.argsort(labels, kind="stable")], np.cumsum(np.bincount(labels)))
-    # A large cell is dealt out in turn, so that sorted input gives no piece a character of its own.
-    pieces = [-(-len(cell) // (3 * side)) for cell in members]
-    cells = [
-        cell[i::count] for cell, count in zip(members, pieces, strict=True) for i in range(count)
-    ]
-    return cells, centers[np.repeat(np.arange(len(pieces)), pieces)]
-
-
 def find_neighbors(
     points: np.ndarray,
     present: np.ndarray,
     n_neighbors: int,
     rng: np.random.Generator,
     sparse_rows: Sparse | None = None,
-    reach: int = 4,
+    recall: float | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The n × K nearest by cosine, best first and padded with −1, and an order of the samples in
     which neighbors lie close together.
 
     `points` are unit rows. If `sparse_rows` is given, similarity is measured there and `points`
-    serve only to form the cells. Beyond EXACT_SAMPLES a sample meets reach·√n candidates: its own
-    cell and the cells nearest to it.
+    serve only to form the cells. Beyond EXACT_SAMPLES, a sample belongs to the nearest of √(3n)
+    cells, and is a candidate in the few nearest: as many as it takes to find a share `recall` of
+    the true neighbors. By default that is _RECALL, as far as _CANDIDATES for each sample allow.
     """
     rows = np.flatnonzero(present)
     partners = np.full((len(points), n_neighbors), -1, np.int32)
@@ -92,22 +77,69 @@ def find_neighbors(
         np.fill_diagonal(scores[:, own], -1)
         partners[queries] = top_k(scores, candidates, n_neighbors, _NO_SIMILARITY)
 
-    if len(rows) <= EXACT_SAMPLES:
-        tile = max(4 * _SPARSE_TILE, _TILE_CELLS // max(len(rows), 1))
+    if len(rows) <= EXACT_SAMPLES or recall == 1:
+        tile = int(np.clip(2**24 // max(len(rows), 1), 16, 4 * _SPARSE_TILE))
         parallel_map(lambda own: search(own, rows), row_blocks(len(rows), tile))
         return partners, np.arange(len(points))
 
-    cells, centers = _cells(points, rows, rng)
-    sizes = np.array([len(cell) for cell in cells])
-    n_candidates = max(reach * isqrt(len(rows)), 1024, 4 * n_neighbors)
-    closeness = centers @ centers.T - np.einsum("ij,ij->i", centers, centers) / 2
-    np.fill_diagonal(closeness, np.inf)
+    given = points if present.all() else points[rows]
+    n_cells = min(isqrt(3 * len(rows)), len(rows) // (4 * n_neighbors) + 1)
+    centers = normalize_rows(quantize(given, n_cells, rng))
+    # A few rows are searched exactly, to see in how many cells their neighbors must be candidates.
+    step = len(rows) // (_TRIALS * (1 if recall is None else 4))
+    trials = rows[::step]
 
-    def search_cell(cell: int) -> None:
-        nearby = np.argsort(-closeness[cell])
-        enough = np.searchsorted(np.cumsum(sizes[nearby]), n_candidates) + 1
-        candidates = np.concatenate([cells[other] for other in nearby[: max(enough, 3)]])
-        search(slice(0, sizes[cell]), candidates)
+    def search_trials(span: slice) -> np.ndarray:
+        scores = similarity(trials[span], rows)
+        np.fill_diagonal(scores[:, span.start * step :: step], -1)
+        return top_k(scores, rows, n_neighbors, _NO_SIMILARITY)
 
-    parallel_map(search_cell, range(len(cells)))
-    return partners, np.concatenate([*cells, np.flatnonzero(~present)])
+    exact = np.vstack(parallel_map(search_trials, row_blocks(len(trials), 36)))
+    needed = _probes_needed(points, centers, trials, exact)
+    n_probes = int(np.quantile(needed, recall or _RECALL, method="higher")) if len(needed) else 1
+    affordable = n_cells if recall else max(_CANDIDATES * n_cells // len(rows), 3)
+    cells = _cells(given, centers, min(max(n_probes, 2), affordable, len(centers)))
+
+    def search_cell(cell: tuple[np.ndarray, np.ndarray]) -> None:
+        search(slice(0, len(cell[0])), rows[np.concatenate(cell)])
+
+    parallel_map(search_cell, cells)
+    return partners, np.append(
+        rows[np.concatenate([own for own, _ in cells])], np.flatnonzero(~present)
+    )
+
+
+def _probes_needed(
+    points: np.ndarray, centers: np.ndarray, queries: np.ndarray, neighbors: np.ndarray
+) -> np.ndarray:
+    """For each pair, the rank of the query's cell among the neighbor's nearest, from 1."""
+    numbers, slots = np.nonzero(neighbors >= 0)
+    cells = (points[queries] @ centers.T).argmax(1)[numbers]
+    closeness = points[neighbors[numbers, slots]] @ centers.T
+    return 1 + (closeness > closeness[np.arange(len(cells)), cells][:, None]).sum(1)
+
+
+def _cells(
+    points: np.ndarray, centers: np.ndarray, n_probes: int
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each cell's own rows, and the other rows that have it among their `n_probes` nearest."""
+    numbers = np.arange(len(centers))
+    nearest = np.vstack(
+        parallel_map(
+            lambda span: top_k(points[span] @ centers.T, numbers, n_probes, -2),
+            row_blocks(len(points), max(_TILE_CELLS // len(centers), 256)),
+        )
+    )
+
+    def listed(cells: np.ndarray) -> list[np.ndarray]:
+        members, starts = members_of(cells.ravel(), len(centers))
+        return np.split(members // max(cells.shape[1], 1), starts[1:-1])
+
+    # A large cell is dealt out in turn, so that sorted input gives no piece a character of its own.
+    largest = 8 * len(points) // len(centers)
+    return [
+        (own[i::count], others[i::count])
+        for own, others in zip(listed(nearest[:, :1]), listed(nearest[:, 1:]), strict=True)
+        for count in [-(-len(own) // largest)]
+        for i in range(count)
+    ]
