@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from benchmarks.cases import suite
 from benchmarks.cases.forgetting import MEASURES, forgetting
 from benchmarks.cases.methods import ESTIMATORS, set_accuracies
 from benchmarks.data import BENCHMARK_NAMES, SPECIAL, MissingData, data_folder
@@ -39,6 +40,18 @@ class Accuracy(_BySet):
 
     def measure(self, dataset):
         return set_accuracies(dataset, ESTIMATORS)
+
+
+class Suite(_BySet):
+    params = [[*suite.SETS, _MEAN], list(suite.MEASURES)]
+    param_names = ["dataset", "measure"]
+    unit = "%"
+
+    def setup_cache(self):
+        return self.table(suite.SETS)
+
+    def measure(self, dataset):
+        return suite.measure(dataset)
 
 
 class Forgetting(_BySet):

@@ -65,6 +65,31 @@ def faiss_spectral(views: Views, k: int) -> np.ndarray:
     return KMeans(k, n_init=5, random_state=0).fit(embedding[:20000]).predict(embedding)
 
 
+def sampled_spectral(views: Views, k: int, n_sampled: int = 100_000) -> np.ndarray:
+    """`faiss_spectral` on a uniform sample of dense views, and the nearest centroid for every row.
+
+    This is the peer for a fit that samples.
+    """
+    n = len(views[0])
+    rows = np.sort(np.random.default_rng(0).choice(n, min(n_sampled, n), replace=False))
+    sample = [view[rows] for view in views]
+    members = sp.csr_array(
+        (np.ones(len(rows), np.float32), (faiss_spectral(sample, k), range(len(rows))))
+    )
+    centers = normalize(members, "l1") @ concatenate(sample)
+    parts = np.split(centers, np.cumsum([view.shape[1] for view in views])[:-1], axis=1)
+    moments = [(view[:5000].mean(0), np.maximum(view[:5000].std(0), 1e-6)) for view in sample]
+    bias, labels = -np.square(centers).sum(1) / 2, np.empty(n, int)
+    for start in range(0, n, 2048):
+        block, scores = slice(start, start + 2048), bias
+        for view, (mean, deviation), part in zip(views, moments, parts, strict=True):
+            scaled = (view[block] - mean) / deviation
+            lengths = np.sqrt(np.einsum("ij,ij->i", scaled, scaled))
+            scores = scores + scaled @ part.T / lengths[:, None]
+        labels[block] = scores.argmax(1)
+    return labels
+
+
 def evoc(views: Views, k: int) -> np.ndarray:
     """EVoC asked for about k clusters. What it calls noise goes to the nearest cluster's mean."""
     from evoc import EVoC

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import normalized_mutual_info_score
+from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 from benchmarks import peers
 from benchmarks.cases.baseline import plain
@@ -18,6 +18,7 @@ ESTIMATORS = {"FastMVC": FastMVC, "CCMVCFSF": CCMVCFSF, "CICAG": CICAG}
 CONTINUAL = ["FastMVC", "CCMVCFSF"]
 KMEANS = "scikit-learn k-means"
 SPECTRAL = "faiss spectral"
+SAMPLED_SPECTRAL = "faiss spectral on a sample"
 
 
 def model(name: str, k: int | str, seed: int = 0, **options: Any) -> Any:
@@ -33,6 +34,7 @@ ALL_ROWS = {
 }
 PEERS = {
     SPECTRAL: peers.faiss_spectral,
+    SAMPLED_SPECTRAL: peers.sampled_spectral,
     KMEANS: partial(peers.sklearn_kmeans, n_init=1),
     "faiss k-means": peers.faiss_kmeans,
     "evoc": peers.evoc,
@@ -59,6 +61,11 @@ def accuracy(truth: np.ndarray, labels: np.ndarray) -> float:
     """In per cent, on the samples whose class is known."""
     known = truth != UNKNOWN
     return 100 * metrics.accuracy(truth[known], labels[known])
+
+
+def ari(truth: np.ndarray, labels: np.ndarray) -> float:
+    """In per cent, on the samples whose class is known."""
+    return 100 * adjusted_rand_score(truth[truth != UNKNOWN], labels[truth != UNKNOWN])
 
 
 def nmi(truth: np.ndarray, labels: np.ndarray) -> float:

@@ -12,8 +12,18 @@ from benchmarks.data import MissingData
 from benchmarks.report.parts import Header, Picture, Size, markdown
 
 SECTIONS = (
-    *("peers", "scaling", "shapes", "plain", "kernels", "startup", "accuracy", "special"),
-    *("forgetting", "rules", "lifecycle", "new_rows", "batches", "markers", "dask", "large"),
+    *("peers", "scaling", "shapes", "plain", "kernels", "startup", "suite", "accuracy", "special"),
+    *(
+        "forgetting",
+        "rules",
+        "retained",
+        "lifecycle",
+        "new_rows",
+        "batches",
+        "markers",
+        "dask",
+        "large",
+    ),
 )
 _BLAS_OVERRIDES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 

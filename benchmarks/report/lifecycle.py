@@ -1,17 +1,13 @@
-"""New samples, choosing k, and known labels."""
+"""New samples, the cost of finding k, and known labels."""
 
 from functools import partial
 
 import numpy as np
-from sklearn.cluster import KMeans
-from sklearn.decomposition import PCA
-from sklearn.metrics import pairwise_distances, silhouette_score
 
 from benchmarks.cases.methods import CONTINUAL, ESTIMATORS, accuracy, model, n_classes
 from benchmarks.data import Labeled, load_benchmark, synthetic
 from benchmarks.measure import timed
-from benchmarks.peers import concatenate
-from benchmarks.report.parts import BLANK, Header, Parts, Size, decimals, figures, times
+from benchmarks.report.parts import Header, Parts, Size, decimals, figures, times
 
 
 def _held_out(name: str, data: Labeled) -> list[float]:
@@ -38,33 +34,19 @@ def _prediction(sets: list[Labeled], n_samples: int) -> Parts:
         yield [name, *decimals(means), rate, f"{projection / every:.2f}×", figures(1e3 * one)]
 
 
-def _silhouette_sweep(views: list[np.ndarray]) -> int:
-    """k-means for every k from 2 to 40, on 50 principal components of up to 1,000 rows."""
-    joined = concatenate([view[:1000] for view in views])
-    points = PCA(min(50, *joined.shape), random_state=0).fit_transform(joined)
-    distances = pairwise_distances(points)
-
-    def silhouette(k: int) -> float:
-        labels = KMeans(k, n_init=1, random_state=0).fit_predict(points)
-        return silhouette_score(distances, labels, metric="precomputed")
-
-    return max(range(2, 41), key=silhouette)
-
-
-def _choosing_k(sets: dict[str, Labeled]) -> Parts:
-    yield Header(["Clusters", "True", '`"auto"`', "Silhouette sweep", 'Cost of `"auto"`, in fits'])
-    counts, seconds = [], []
-    for dataset, (views, truth) in sets.items():
-        (one, _), (auto, chosen) = (
-            timed(partial(model("FastMVC", k).fit, views), 2, 0.3)
-            for k in (n_classes(truth), "auto")
-        )
-        counts.append([n_classes(truth), chosen.n_clusters_, _silhouette_sweep(views)])
-        seconds.append([auto, one])
-        yield [dataset, *counts[-1], times(auto / one)]
-    logs, (auto, one) = np.log(counts), np.sum(seconds, 0)
-    errors = decimals(abs(logs[:, 1:] - logs[:, :1]).mean(0), 2)
-    yield ["**Mean of abs(log(found/true)); total cost**", BLANK, *errors, times(auto / one)]
+def _cost_of_auto(sets: list[Labeled]) -> Parts:
+    yield Header(["FastMVC, summed over the sets", "k given (s)", '`"auto"` (s)', "Ratio"])
+    given, auto = np.sum(
+        [
+            [
+                timed(partial(model("FastMVC", k).fit, views), 2, 0.3)[0]
+                for k in (n_classes(truth), "auto")
+            ]
+            for views, truth in sets
+        ],
+        0,
+    )
+    yield ["Fit", figures(given), figures(auto), times(auto / given)]
 
 
 def _with_known_labels(name: str, data: Labeled) -> list[float]:
@@ -88,5 +70,5 @@ def _known_labels(sets: list[Labeled]) -> Parts:
 def run(size: Size) -> Parts:
     sets = {name: load_benchmark(name) for name in size.sets}
     yield from _prediction(list(sets.values()), size(200_000))
-    yield from _choosing_k(sets)
+    yield from _cost_of_auto(list(sets.values()))
     yield from _known_labels(list(sets.values()))
