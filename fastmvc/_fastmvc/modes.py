@@ -15,13 +15,12 @@ from fastmvc._fastmvc.leaves import Leaves
 
 # Bins between the two centers. The density is counted over a quarter of them.
 _BINS, _WINDOW = 12, 3
-_Z_SCORE = 1.5
 # The smaller cluster gives at most this many rows and the larger ten times as many, and this many
 # rows of the smaller give their neighbors.
 _ROWS, _LINKED_ROWS = 400, 8
-# The depth that a valley needs, from the strictest test to the most lenient, and the roughness at
-# which the test is each.
-_VALLEYS, _ROUGHNESS = (0.65, 1.0), (0.05, 0.25)
+# From the strictest test to the most lenient: the density that a valley must fall under, by how
+# many standard deviations, and the roughness at which the test is each.
+_VALLEYS, _Z_SCORES, _ROUGHNESS = (0.85, 1.0), (2.2, 1.5), (0.05, 0.25)
 # In rough data, a part of one cluster has about a tenth of its edges, or this many, to the rest.
 _CUT = 10
 
@@ -32,6 +31,7 @@ class Separation:
     peak, or if the smaller has far fewer edges to all others than the `roughness` would give it."""
 
     valley: float
+    z_score: float
     roughness: float
     points: np.ndarray
     row_weights: np.ndarray
@@ -53,7 +53,10 @@ class Separation:
         copies = np.bincount(sets)
         weights = ((1 + np.log(np.maximum(copies / copies.mean(), 1))) / copies)[sets]
         tested = points + np.float32(lenience) * (smoothed - points)
-        return cls(float(np.interp(lenience, (0, 1), _VALLEYS)), roughness, tested, weights)
+        valley, z_score = (
+            float(np.interp(lenience, (0, 1), ends)) for ends in (_VALLEYS, _Z_SCORES)
+        )
+        return cls(valley, z_score, roughness, tested, weights)
 
     def is_isolated(self, links: Sparse, sizes: np.ndarray) -> np.ndarray:
         """For each cluster of a graph of clusters."""
@@ -140,7 +143,9 @@ def _has_valley(
     density = np.lib.stride_tricks.sliding_window_view(counts, _WINDOW, 1).sum(2)
     left, right = (np.maximum.accumulate(side, 1) for side in (density, density[:, ::-1]))
     peak = np.minimum(left, right[:, ::-1])
-    return (separation.valley * peak - density > _Z_SCORE * np.sqrt(peak + density)).any(1)
+    return (separation.valley * peak - density > separation.z_score * np.sqrt(peak + density)).any(
+        1
+    )
 
 
 def _entries(

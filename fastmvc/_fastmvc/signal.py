@@ -20,7 +20,7 @@ from fastmvc._solvers.algebra import principal_axes
 # Even a direction that looks like noise keeps this share of its variance.
 _LEAST_SIGNAL = 0.1
 # A direction that has 1/_SATURATION of the view's signal gets half of the most that one can.
-_SATURATION = 16
+_SATURATION = 10
 # Of the directions that look like noise, those within this ratio of the first are kept, and a few.
 _COMPARABLE, _SPARE = 20, 8
 _PROBES, _CANDIDATES = 128, 8192
