@@ -1,5 +1,6 @@
 """A tool for AnnData and MuData objects, in the manner of `scanpy.tl`."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,16 +8,18 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastmvc._backend.arrays import Sparse
+from fastmvc._backend.assign import assign
 from fastmvc._backend.graphs import edge_distances
 from fastmvc._backend.threads import running
 from fastmvc._fastmvc.estimator import FastMVC
-from fastmvc._fastmvc.graph import N_NEIGHBORS
 from fastmvc._input.intake import by_name
 from fastmvc._input.markers import Features
 from fastmvc._optional import require
 from fastmvc._solvers.neighbors import find_neighbors
 
 __all__ = ["cluster"]
+
+_NEIGHBORS = 10
 
 
 def cluster(
@@ -75,9 +78,8 @@ def cluster(
     embedding = model.embedding_[rows]
     with running(model.n_jobs):
         graph = _covering(model.graph_[rows][:, rows], embedding)
-    labels = pd.Categorical.from_codes(
-        model.labels_[rows], np.arange(model.n_clusters_).astype(str)
-    )
+    codes = _without_lone_cells(model.labels_[rows], embedding, model.cluster_centers_)
+    labels = pd.Categorical.from_codes(codes, np.arange(model.n_clusters_).astype(str))
     labels = pd.Series(labels, data.obs_names)
 
     data = data.copy() if copy else data
@@ -90,7 +92,7 @@ def cluster(
     data.obsp[keys["distances_key"]] = sp.csr_matrix(
         _lengths(graph, embedding, labels.cat.codes.to_numpy())
     )
-    params = {"method": "umap", "n_neighbors": N_NEIGHBORS, "use_rep": f"X_{key_added}"}
+    params = {"method": "umap", "n_neighbors": _NEIGHBORS, "use_rep": f"X_{key_added}"}
     weights = {"views": list(views), "view_weights": model.view_weights_}
     data.uns[key_added] = keys | {"params": params} | weights
     owner = data.uns.get("neighbors", {}).get("connectivities_key")
@@ -147,15 +149,31 @@ def _column(data: Any, key: str, is_aligned: bool) -> Any:
     return column.dropna().groupby(level=0).first()
 
 
+def _without_lone_cells(
+    labels: np.ndarray, embedding: np.ndarray, centers: np.ndarray
+) -> np.ndarray:
+    """`rank_genes_groups` refuses a cluster of one cell, so that cell joins the nearest other."""
+    sizes = np.bincount(labels + 1)[1:]
+    rows, kept = (
+        np.flatnonzero(np.isin(labels, np.flatnonzero(sizes == 1))),
+        np.flatnonzero(sizes > 1),
+    )
+    if len(rows) and len(kept):
+        message = f"{len(rows)} cell(s) that were a cluster each have joined the nearest other one"
+        warnings.warn(message, stacklevel=3)
+        labels[rows] = kept[assign(embedding[rows], centers[kept])]
+    return labels
+
+
 def _covering(graph: sp.csr_array, embedding: np.ndarray) -> sp.csr_array:
     """With edges to its nearest in the `embedding` for each cell that the fit gave none."""
     is_present = np.asarray(embedding.any(1))
     if not len(rows := np.flatnonzero(is_present & (np.diff(graph.indptr) == 0))):
         return graph
-    partners = find_neighbors(embedding, is_present, N_NEIGHBORS, np.random.default_rng(0))[0][rows]
-    ends = np.repeat(rows, N_NEIGHBORS)[partners.ravel() >= 0], partners[partners >= 0]
+    partners = find_neighbors(embedding, is_present, _NEIGHBORS, np.random.default_rng(0))[0][rows]
+    ends = np.repeat(rows, _NEIGHBORS)[partners.ravel() >= 0], partners[partners >= 0]
     # A row of the graph sums to about 1, half of it from the edges that others draw.
-    edges = sp.csr_array((np.full(len(ends[0]), 0.5 / N_NEIGHBORS, np.float32), ends), graph.shape)
+    edges = sp.csr_array((np.full(len(ends[0]), 0.5 / _NEIGHBORS, np.float32), ends), graph.shape)
     return graph + edges + edges.T
 
 

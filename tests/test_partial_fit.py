@@ -9,6 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 import fastmvc
 from fastmvc import FastMVC, Kernel
 from fastmvc._fastmvc.rows import _updated
+from tests import saved_models
 from tests.data import K, blobs, frame, mixed, rows_of
 
 
@@ -99,3 +100,10 @@ def test_new_neighbors_enter_a_list_at_their_rank():
     lists = np.array([[1, 2, 3, 4], [1, -1, 3, 4], [-1, -1, -1, -1]])
     found = np.array([[10, 5, 11, 6], [5, 6, 7, 8], [5, 10, 6, 7]])
     assert _updated(lists, found, 10).tolist() == [[10, 1, 11, 2], [1, 6, 3, 4], [5, 10, 6, 7]]
+
+
+def test_a_model_of_format_1_takes_new_rows():
+    model = fastmvc.load(saved_models.FOLDER / "format1-FastMVC.fastmvc")
+    new = saved_models.views(model.view_names_, saved_models.NEW)
+    expected = np.append(model.labels_, model.predict(new))
+    assert_array_equal(model.partial_fit(new).labels_, expected)

@@ -86,3 +86,11 @@ def test_batch_key_may_be_in_a_modality():
 def test_an_unknown_key_is_refused(parameter):
     with pytest.raises(ValueError, match=f"{parameter}='typo'"):
         fastmvc.tl.cluster(multimodal(), **{parameter: "typo"})
+
+
+def test_a_cell_that_is_a_cluster_by_itself_joins_the_nearest():
+    centers = np.array([[0, 0], [9, 9], [5, 5]], np.float32)
+    labels = np.array([0, 0, 1, 1, 2, -1])
+    with pytest.warns(UserWarning, match="1 cell"):
+        joined = fastmvc.tl._without_lone_cells(labels, centers[labels], centers)
+    assert joined.tolist() == [0, 0, 1, 1, 1, -1]

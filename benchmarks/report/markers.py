@@ -18,10 +18,12 @@ def run(size: Size) -> Parts:
         data = scanpy.AnnData(sp.csr_matrix(views[0]), {"cluster": model.labels_.astype(str)})
         scanpy.pp.normalize_total(data)
         scanpy.pp.log1p(data)
-        scanpy.tl.rank_genes_groups(data, "cluster", method="t-test", n_genes=10)
+        groups = np.flatnonzero(np.bincount(model.labels_) > 1).astype(str).tolist()
+        scanpy.tl.rank_genes_groups(data, "cluster", groups=groups, method="t-test", n_genes=10)
         theirs, table = data.uns["rank_genes_groups"]["names"], describe(model, {0: views[0]})
         shared = [
             len(set(map(str, features)) & set(theirs[str(cluster)]))
             for cluster, features in zip(table["cluster"], table["features"], strict=True)
+            if str(cluster) in groups
         ]
         yield [name, *decimals([np.mean(shared)]), min(shared)]

@@ -61,8 +61,10 @@ def neighbors_across_batches(
     for number in affected_views(samples, buffer):
         columns = buffer.columns_of(number)
         present = partners[:, columns[0]] >= 0
-        found = sketch_neighbors(corrected.merges, number, corrected.fitted, present, rng)
-        partners[:, columns] = found[:, : len(columns)]
+        found = sketch_neighbors(
+            corrected.merges, number, corrected.fitted, present, len(columns), rng
+        )
+        partners[:, columns] = found
     return replace(buffer, partners=partners)
 
 

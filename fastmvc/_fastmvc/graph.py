@@ -73,6 +73,7 @@ def sketch_neighbors(
     number: int,
     sketch: np.ndarray,
     present: np.ndarray,
+    n_slots: int,
     rng: np.random.Generator,
 ) -> np.ndarray:
     """Neighbors within view `number`, once it is gone: by what the `sketch` holds of its term."""
@@ -81,7 +82,8 @@ def sketch_neighbors(
         entry = entry @ later.carry
     term = multiply(sketch, np.ascontiguousarray(entry.T))
     directions = lift_rows(term, lift_of(term))
-    return _distinct_neighbors(directions, present, rng)[0]
+    found = _distinct_neighbors(directions, present, rng)[0][:, :n_slots]
+    return np.pad(found, ((0, 0), (0, n_slots - found.shape[1])), constant_values=-1)
 
 
 def fused_graph(

@@ -57,8 +57,8 @@ def add_rows(
     for number in np.intersect1d(buffer.sources, list(views)):
         columns = buffer.columns_of(number)
         present = np.append((buffer.partners[:, columns[0]] >= 0)[kept], has_views[number])
-        found = sketch_neighbors(coordinates.merges, number, sketch, present, rng)
-        partners[:, columns] = _updated(partners[:, columns], found[:, : len(columns)], len(kept))
+        found = sketch_neighbors(coordinates.merges, number, sketch, present, len(columns), rng)
+        partners[:, columns] = _updated(partners[:, columns], found, len(kept))
     return replace(
         state,
         samples=samples,
