@@ -65,21 +65,21 @@ def base_partition(
     random_state: Any = None,
     n_jobs: int | None = None,
 ) -> np.ndarray:
-    """H_t: the k leading eigenvectors of a view's centered kernel, as `CCMVCFSF` finds them.
+    """H_t: the k leading eigenvectors of a view's kernel, as `CCMVCFSF` with that `kernel` has it.
 
     Takes any view that the estimators take, and returns an n × k float32 array. Its columns are
     orthonormal, or zero beyond the view's rank.
     """
     checked, seed = as_view(0, view), parameters.draw_seed(random_state)
-    n_clusters, nonlinear = _clusters(n_clusters, checked.n_rows), parameters.is_nonlinear(kernel)
+    n_clusters, kernel = _clusters(n_clusters, checked.n_rows), parameters.kernel_name(kernel)
     scaling = parameters.scaling_for(scaling, 0, 0)
     require_memory(checked.n_rows * 32 * n_clusters, "base_partition")
     with running(n_jobs):
         rows, rng = np.arange(checked.n_rows), np.random.default_rng(seed)
         projected = partitions.view_components(
-            prepare(checked), rows, scaling, n_clusters, nonlinear, seed
+            prepare(checked), rows, scaling, n_clusters, kernel, seed
         )
-        return partitions.base_partition(projected, n_clusters, nonlinear, rng)[0]
+        return partitions.base_partition(projected, n_clusters, kernel, n_clusters, rng)[0]
 
 
 def nearest_neighbors(

@@ -158,20 +158,26 @@ def fuse_partitions(previous, current, pairs, weight, tol=1e-4, max_iter=300):
     return consensus, rotation, np.array(history)
 
 
-def ccmvc_fsf(views, k, seed, views_in_buffer=4):
-    """Algorithm 2 of the CCMVC-FSF paper."""
-    consensus, partners = None, []
-    for view in views:
-        current = base_partition(scale(view), k, seed)
-        partners.append(sample_partners(current, k, seed + len(partners)))
+def consensus_of(partitions, k, seed, views_in_buffer=4, tol=1e-4, **counts):
+    """Algorithm 2 of the CCMVC-FSF paper at the default λ. Returns H* and each view's objective."""
+    consensus, partners, objectives = partitions[0], [], []
+    for current in partitions:
+        partners.append(sample_partners(current, k, seed + len(partners), **counts))
         share = min(1, views_in_buffer / len(partners))
         pairs = merge_pairs(
             [[part[:, : ceil(share * part.shape[1])] for part in lists] for lists in partners]
         )
         degree = np.maximum(pairs.data, 0).sum() / len(current) or 1
-        previous = current if consensus is None else consensus
-        consensus = fuse_partitions(previous, current, pairs, 2 / degree)[0]
-    return kmeans(unit_rows(consensus), k, seed)
+        problem = consensus, current, pairs, np.clip(sqrt(len(current)) / 16, 5, 10) / degree
+        consensus, _, objective = fuse_partitions(*problem, tol, 3000)
+        objectives.append(objective)
+    return consensus, objectives
+
+
+def ccmvc_fsf(views, k, seed):
+    """The labels of Algorithm 2 with linear kernels."""
+    partitions = [base_partition(scale(view), k, seed) for view in views]
+    return kmeans(unit_rows(consensus_of(partitions, k, seed)[0]), k, seed)
 
 
 def project_simplex(scores):
@@ -223,7 +229,7 @@ def anchor_objective(scores, own, common, alpha, beta, gamma):
     )
 
 
-def anchor_graphs(views, start, k, alpha=0.1, beta=1.0, gamma=1.0, tol=1e-4, max_iter=100):
+def anchor_graphs(views, start, k, alpha=0.1, beta=5.0, gamma=5.0, tol=1e-4, max_iter=100):
     """Algorithm 1 from the n × m graph `start`. Returns each A_i, each Z_i, Z and the objective."""
     common, own, shift, history = start, [start] * len(views), None, []
     for _ in range(max_iter):
@@ -261,7 +267,7 @@ def graph_labels(graph, k, seed):
 
 
 def cicag(views, k, seed, alpha=0.1):
-    """Algorithm 1 of the CICAG paper, on each view's leading principal components."""
-    reduced = [np.multiply(*components(scale(view), k + 12, seed)) for view in views]
+    """Algorithm 1 of the CICAG paper, on the unit rows of each view's leading components."""
+    reduced = [unit_rows(np.multiply(*components(scale(view), k + 24, seed))) for view in views]
     _, own, common, _ = anchor_graphs(reduced, first_graph(reduced, k, 3 * k, seed), k, alpha)
     return graph_labels((1 - alpha) * common + alpha * sum(own) / len(own), k, seed)

@@ -30,12 +30,12 @@ FITS = {
     "FastMVC-markers": (FastMVC(3, view_weights={"kernel": 2}), MARKERS, {}),
     "FastMVC-knowledge": (FastMVC(3, view_weights=np.array([2.0, 3.0])), FEATURES, KNOWLEDGE),
     "FastMVC-auto": (FastMVC("auto", scaling=("none", "auto")), FEATURES, {}),
-    "CCMVCFSF": (CCMVCFSF(3), FEATURES, {}),
+    "CCMVCFSF": (CCMVCFSF(3, kernel="linear"), FEATURES, {}),
     "CCMVCFSF-sampled-neighbors": (CCMVCFSF(3, kernel="neighbors", max_samples=45), FEATURES, {}),
-    "CCMVCFSF-markers": (CCMVCFSF(3), MARKERS, {}),
-    "CCMVCFSF-auto-knowledge": (CCMVCFSF("auto"), FEATURES, KNOWLEDGE),
-    "CICAG": (CICAG(3), FEATURES, {}),
-    "CICAG-auto-markers": (CICAG("auto"), MARKERS, {}),
+    "CCMVCFSF-markers": (CCMVCFSF(3, kernel="linear"), MARKERS, {}),
+    "CCMVCFSF-auto-knowledge": (CCMVCFSF("auto", kernel="linear"), FEATURES, KNOWLEDGE),
+    "CICAG": (CICAG(3, beta=1.0, gamma=1.0), FEATURES, {}),
+    "CICAG-auto-markers": (CICAG("auto", beta=1.0, gamma=1.0), MARKERS, {}),
 }
 
 

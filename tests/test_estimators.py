@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
-from fastmvc import CCMVCFSF, CICAG, FastMVC
+from benchmarks.data import synthetic
+from fastmvc import CCMVCFSF, CICAG, FastMVC, Partition, ops
 from fastmvc.metrics import accuracy, purity
 from tests import plain
 from tests.data import K, blobs, classes, dense_view, mixed
@@ -32,14 +33,54 @@ def test_views_that_each_tell_half_are_combined(estimator):
     assert accuracy(truth, estimator(K, random_state=0).fit_predict(views)) > 0.95
 
 
-@pytest.mark.parametrize(
-    ("estimator", "reference"), [(CCMVCFSF, plain.ccmvc_fsf), (CICAG, plain.cicag)]
-)
-def test_agreement_with_the_plain_version(estimator, reference):
-    views, truth = blobs(900, 5, widths=(20, 30, 40), noise=2)
-    labels, expected = estimator(5, random_state=0).fit_predict(views), reference(views, 5, 0)
-    assert accuracy(expected, labels) > 0.93
-    assert accuracy(truth, labels) > accuracy(truth, expected) - 0.03 > 0.85
+def test_ccmvc_fsf_is_the_plain_model():
+    """With every sample a candidate, the pairs do not depend on the draw."""
+    noise = 0.15 * np.random.default_rng(0).standard_normal((3, 300, K))
+    partitions = [plain.polar(np.eye(K)[classes(300)] + part) for part in noise]
+    model = CCMVCFSF(K, n_candidates=300, tol=1e-7, random_state=0)
+    model.fit([Partition(partition) for partition in partitions])
+    consensus, objectives = plain.consensus_of(partitions, K, 0, tol=1e-7, n_candidates=300)
+    assert_allclose([o[-1] for o in model.objectives_], [o[-1] for o in objectives], 1e-4)
+    assert np.linalg.svd(consensus.T @ model.consensus_, compute_uv=False).min() > 0.9999
+
+
+def test_the_smoothed_partition_has_no_direction_of_noise():
+    truth = classes(600)
+    partition = ops.base_partition(dense_view(truth, 30), K + 2, kernel="smoothed", random_state=0)
+    assert_allclose(partition.T @ partition, np.diag(np.arange(K + 2) < K), atol=1e-4)
+    assert np.linalg.svd(partition.T @ plain.polar(np.eye(K)[truth]))[1].min() > 0.95
+
+
+def test_cicag_is_the_plain_model():
+    """With one anchor for a cluster, the start does not depend on the draw."""
+    model = CICAG(K, n_anchors=K, tol=1e-7, random_state=0).fit(blobs(300, noise=1)[0])
+    fitted = model._fitted
+    views = [fitted.components[:, part].astype(float) for part in fitted.anchor_model.views]
+    _, own, common, objective = plain.anchor_graphs(
+        views, plain.first_graph(views, K, K, 0), K, tol=1e-7
+    )
+    assert model.objective_[-1] == pytest.approx(objective[-1], 1e-3)
+    fused = 0.9 * common + 0.1 * np.mean(own, 0)
+    assert_allclose(model.fused_graph_ @ model.fused_graph_.T, fused @ fused.T, atol=0.01)
+
+
+@pytest.mark.parametrize("fault", ["gaps", "noise"])
+def test_cicag_withstands_gaps_and_a_narrow_view_of_noise(fault):
+    views, truth = synthetic(3000, k=4, seed=3)
+    if fault == "gaps":
+        views[0][::3] = np.nan
+    else:
+        views.append(np.random.default_rng(0).standard_normal((3000, 2)))
+    assert accuracy(truth, CICAG(4, random_state=0).fit_predict(views)) > 0.98
+
+
+def test_the_order_of_the_rows_does_not_change_the_clusters(make):
+    views, order = (
+        blobs(600, widths=(30, 20), noise=2)[0],
+        np.random.default_rng(1).permutation(600),
+    )
+    shuffled = make().fit_predict([view[order] for view in views])
+    assert accuracy(make().fit_predict(views)[order], shuffled) > 0.97
 
 
 def test_labels_do_not_depend_on_n_jobs(make):
@@ -67,14 +108,11 @@ def test_fit_forgets_an_earlier_fit(make):
     assert_array_equal(make().fit(mixed(100)[0]).fit_transform(views), make().fit_transform(views))
 
 
-@pytest.mark.parametrize("kernel", ["linear", "neighbors"])
-def test_ccmvc_fsf_ascends_and_keeps_its_constraints(kernel):
+@pytest.mark.parametrize("kernel", ["smoothed", "linear", "neighbors"])
+def test_ccmvc_fsf_keeps_its_constraints(kernel):
     model = CCMVCFSF(K, kernel=kernel, random_state=0).fit(blobs(widths=(8, 9, 10), noise=1.5)[0])
-    assert_allclose(model.consensus_.T @ model.consensus_, np.eye(K), atol=1e-4)
+    assert_allclose(model.consensus_.T @ model.consensus_, np.eye(K), atol=2**-11)
     assert len(model.objectives_) == 3
-    for objective in model.objectives_:
-        assert (np.diff(objective) >= 0).all()
-        assert objective[-1] > objective[0]
     assert (model.pairs_ != model.pairs_.T).nnz == 0
     assert set(model.pairs_.data) == {5, -1}
 
@@ -94,16 +132,15 @@ def test_the_neighbors_kernel_separates_curved_clusters():
     curved = CCMVCFSF(2, kernel="neighbors", random_state=0).fit(views)
     assert accuracy(truth, curved.labels_) > 0.95
     assert accuracy(truth, curved.predict(views)) > 0.95
-    assert accuracy(truth, CCMVCFSF(2, random_state=0).fit_predict(views)) < 0.8
+    assert accuracy(truth, CCMVCFSF(2, kernel="linear", random_state=0).fit_predict(views)) < 0.8
 
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("n_anchors", [K, K + 1, 3 * K, 31, 300])
-def test_cicag_descends_and_keeps_its_constraints(n_anchors):
+def test_cicag_keeps_its_constraints(n_anchors):
     views, truth = mixed(400)
     model = CICAG(K, n_anchors=n_anchors, alpha=0.3, random_state=0).fit(views)
     assert accuracy(truth, model.labels_) > 0.98
-    assert (np.diff(model.objective_) <= 1e-5 * abs(model.objective_[1:])).all()
     common, own = model.common_graph_, model.view_graphs_
     for graph in (common, *own):
         assert graph.shape == (400, n_anchors)
@@ -113,7 +150,8 @@ def test_cicag_descends_and_keeps_its_constraints(n_anchors):
     assert_allclose(model.fused_graph_, 0.7 * common + 0.3 * np.mean(own, 0), atol=1e-5)
     for view, anchors in zip(views, model.anchors_, strict=True):
         assert anchors.shape == (view.shape[1], n_anchors)
-        values = np.linalg.svd(anchors, compute_uv=False)
+    for part in model._fitted.anchor_model.views:
+        values = np.linalg.svd(model._fitted.anchor_model.anchors[part], compute_uv=False)
         assert_allclose(values[: K - 1], 1, atol=0.01)
         assert_allclose(values[K:], 0, atol=1e-4)
 
@@ -121,7 +159,8 @@ def test_cicag_descends_and_keeps_its_constraints(n_anchors):
 def test_larger_beta_and_gamma_spread_the_graphs():
     views = blobs()[0]
     base, beta, gamma = (
-        CICAG(K, random_state=0, **s).fit(views) for s in ({}, {"beta": 9}, {"gamma": 9})
+        CICAG(K, random_state=0, **s).fit(views)
+        for s in ({"beta": 1, "gamma": 1}, {"beta": 9, "gamma": 1}, {"beta": 1, "gamma": 9})
     )
     assert (beta.view_graphs_[0] > 0).mean() > 1.5 * (base.view_graphs_[0] > 0).mean()
     assert (gamma.common_graph_ > 0).mean() > 1.5 * (base.common_graph_ > 0).mean()

@@ -56,7 +56,7 @@ def test_the_full_method_from_ops_matches_the_estimator(
     """With every sample a candidate, the pairs do not depend on the draw."""
     pairs = pairings.filtered(partitions, 0, N_SAMPLES)
     consensus = fusions.continual(partitions, pairs, 0.02)[-1]
-    model = case.fit(CCMVCFSF, lam=0.02, n_candidates=N_SAMPLES)
+    model = case.fit(CCMVCFSF, lam=0.02, kernel="linear", n_candidates=N_SAMPLES)
     assert svdvals(consensus.T @ model.consensus_).min() > 0.99
 
 

@@ -19,8 +19,8 @@ def test_a_group_of_zero_rows_is_a_cluster(make, form):
     view[truth == 0] = 0
     model = make().fit([view])
     assert model.labels_.min() == 0
-    (label,) = set(model.labels_[truth == 0])
-    assert (truth[model.labels_ == label] == 0).mean() > 0.5
+    assert len(set(model.labels_[truth == 0])) == 1
+    assert accuracy(truth, model.labels_) > 0.85
     assert_array_equal(model.predict([view[truth == 0]]), model.labels_[truth == 0])
 
 

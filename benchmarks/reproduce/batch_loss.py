@@ -26,7 +26,7 @@ def run(output: Output) -> None:
     rows = []
     for name in published.SETS:
         case = load_case(name)
-        model, rng = case.fit(CCMVCFSF), np.random.default_rng(case.seed)
+        model, rng = case.fit(CCMVCFSF, kernel="linear"), np.random.default_rng(case.seed)
         partition, pairs = model.consensus_, model.pairs_
         exact = ops.contrastive_loss(partition, pairs, n_jobs=1)
         row = [name, exact]

@@ -20,7 +20,13 @@ def _accuracy(case: Case, n_candidates: int) -> float:
 
 
 def _seconds(case: Case, n_candidates: int) -> float:
-    return min(repeat(partial(case.fit, CCMVCFSF, n_candidates=n_candidates), number=1, repeat=3))
+    return min(
+        repeat(
+            partial(case.fit, CCMVCFSF, kernel="linear", n_candidates=n_candidates),
+            number=1,
+            repeat=3,
+        )
+    )
 
 
 def _tabulate(

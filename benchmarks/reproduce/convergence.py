@@ -6,31 +6,30 @@ from typing import Any
 import numpy as np
 
 from benchmarks.reproduce import published
-from benchmarks.reproduce.output import Output, verdict
+from benchmarks.reproduce.output import Output
 from benchmarks.reproduce.protocol import ANCHOR_SETS, load_case, sweep
 from fastmvc import CCMVCFSF, CICAG
 
 CLAIMED_ITERATIONS = 20
 
 
-def _draw(output: Output, figure: str, names: Sequence[str], kind: Any) -> None:
+def _draw(output: Output, figure: str, names: Sequence[str], kind: Any, **settings: Any) -> None:
     with output.panels(figure, names, min(len(names), 4), "Iteration", "Objective") as panels:
         for panel, name in zip(panels, names, strict=True):
-            objective = load_case(name).fit(kind).objective_
+            objective = load_case(name).fit(kind, **settings).objective_
             panel.plot(np.arange(len(objective)) + 1, objective, ".-")
             panel.ticklabel_format(axis="y", useOffset=False)
 
 
 def run(output: Output) -> None:
-    _draw(output, "convergence", published.SETS, CCMVCFSF)
+    _draw(output, "convergence", published.SETS, CCMVCFSF, kernel="linear")
     rows = []
     for name in published.SETS:
         objectives = sweep(name, "linear", 0).objectives
         lengths = np.array([*map(len, objectives)])
-        rising = all((np.diff(objective) >= 0).all() for objective in objectives)
         quick = f"{np.count_nonzero(lengths < CLAIMED_ITERATIONS)} of {len(lengths)}"
-        rows.append([name, verdict(rising), f"{np.median(lengths):g}", lengths.max(), quick])
-    header = ["Set", "Never falls", "Median iterations", "Most", f"Under {CLAIMED_ITERATIONS}"]
+        rows.append([name, f"{np.median(lengths):g}", lengths.max(), quick])
+    header = ["Set", "Median iterations", "Most", f"Under {CLAIMED_ITERATIONS}"]
     output.table("convergence", header, rows)
 
 

@@ -101,6 +101,7 @@ class Setup:
 
 SETUPS = {
     "linear": Setup(),
+    "smoothed": Setup("smoothed"),
     "neighbors": Setup("neighbors"),
     "reversed": Setup("neighbors", reverse=True),
     "graphs": Setup(as_graphs=True),
@@ -108,8 +109,8 @@ SETUPS = {
 
 
 def applies(setup: str, name: str) -> bool:
-    """AR10P comes as kernels, so only the order of its views is open."""
-    return name != "AR10P" or setup in ("linear", "reversed")
+    """AR10P comes as kernels, which can only be smoothed or reordered."""
+    return name != "AR10P" or setup in ("linear", "smoothed", "reversed")
 
 
 @dataclass(frozen=True)

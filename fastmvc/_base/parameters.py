@@ -41,10 +41,10 @@ def cluster_count(value: Any, n_samples: int) -> int | None:
     return n_clusters
 
 
-def is_nonlinear(kernel: Any) -> bool:
-    if not isinstance(kernel, str) or kernel not in ("linear", "neighbors"):
-        raise ValueError(f'kernel must be "linear" or "neighbors", not {kernel!r}')
-    return kernel == "neighbors"
+def kernel_name(kernel: Any) -> str:
+    if not isinstance(kernel, str) or kernel not in ("smoothed", "linear", "neighbors"):
+        raise ValueError(f'kernel must be "smoothed", "linear" or "neighbors", not {kernel!r}')
+    return kernel
 
 
 def pair_counts(

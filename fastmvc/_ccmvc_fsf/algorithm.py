@@ -20,12 +20,13 @@ from fastmvc._backend.rows import collect, derive, pad_rows
 from fastmvc._ccmvc_fsf.base_partition import base_partition, view_components
 from fastmvc._ccmvc_fsf.pair_mining import mine_pairs, pair_counts, pair_matrix
 from fastmvc._continual.assignment import assign_labels, duplicate_pairs
-from fastmvc._continual.coordinates import Coordinates, Encoder, Merge, has_view, restored
+from fastmvc._continual.coordinates import Coordinates, Merge, has_view, restored
 from fastmvc._continual.model import ContinualModel
 from fastmvc._continual.numbering import cluster_numbers
 from fastmvc._continual.predictor import Predictor
 from fastmvc._continual.samples import Samples
 from fastmvc._input.intake import View
+from fastmvc._input.markers import Features
 from fastmvc._model import Clustering
 from fastmvc._preprocessing.reduction import prepare
 from fastmvc._solvers.algebra import principal_axes, regress
@@ -36,8 +37,12 @@ from fastmvc._solvers.seeds import stage_rng
 from fastmvc._solvers.spectral import MAX_DIRECTIONS
 
 _BUFFERED_VIEWS = 4
-# The default multiplier λ/k, times the mean positive degree of W.
-_CONTRAST = 10.0
+# The default multiplier λ/k, times the mean positive degree of W, is √n/16 within these bounds.
+_CONTRAST = 5.0, 10.0
+# Beyond so many rows, the search for their neighbors would be most of a fit's time.
+_SMOOTHED_ROWS = 25_000
+# So many runs of the last k-means that the seed seldom decides it.
+_STARTS = 24
 
 
 @dataclass(frozen=True)
@@ -45,12 +50,19 @@ class Settings:
     """The checked parameters of `CCMVCFSF`. `counts` are r, m_p and m_n; None is the default."""
 
     n_clusters: int
-    nonlinear: bool
+    kernel: str
     lam: float | None
     counts: tuple[int | None, int | None, int | None]
     buffer_size: int | None
     tol: float
     max_iter: int
+
+    def kernel_for(self, samples: Samples) -> str:
+        """A smoothed H_t has settled on one split, and leaves prior knowledge none to choose."""
+        if self.kernel == "auto":
+            is_linear = samples.n_fitted > _SMOOTHED_ROWS or bool(samples.constraints)
+            return "linear" if is_linear else "smoothed"
+        return self.kernel
 
     def budget(self, n_samples: int) -> int:
         """The pairs that a sample keeps."""
@@ -103,15 +115,13 @@ def add_view(state: State, view: View, scaling: str, settings: Settings) -> Stat
 
     # The input: H_t.
     rows, positions = state.samples.fitted_part(view)
-    projected = view_components(view, rows, scaling, n_clusters, settings.nonlinear, state.seed)
+    kernel = settings.kernel_for(state.samples)
+    projected = view_components(view, rows, scaling, n_clusters, kernel, state.seed)
     projected = projected.scattered(positions, n_fitted)
-    current, to_partition, regressor = base_partition(
-        projected, n_clusters, settings.nonlinear, rng
-    )
-    if n_clusters > MAX_DIRECTIONS:
-        # Directions beyond every view's rank are arbitrary, and here they would be the cost.
-        width = max(n_old, np.count_nonzero(to_partition.any(0)), 1)
-        current, to_partition = np.ascontiguousarray(current[:, :width]), to_partition[:, :width]
+    # Directions beyond every view's rank are arbitrary, and with many they would be the cost.
+    width = max(n_old, 1) if n_clusters > MAX_DIRECTIONS else n_clusters
+    current, encoder, term = base_partition(projected, n_clusters, kernel, width, rng)
+    del projected
 
     # Line 1: H*_0 = H_1.
     previous = state.consensus if state.objectives else current
@@ -119,7 +129,11 @@ def add_view(state: State, view: View, scaling: str, settings: Settings) -> Stat
 
     # Line 3: W_t (Eq. 10), with any prior knowledge (section 4.1).
     counts = pair_counts(n_fitted, n_clusters, *settings.counts)
-    positives, negatives = mine_pairs(current, n_clusters, counts, rng)
+    mined = current
+    if kernel == "smoothed" and view.kind is Features:  # Copies would pair only with each other.
+        mined = current.copy()
+        mined[duplicate_pairs(term * np.float32(n_fitted**0.5))[:, 0]] = 0
+    positives, negatives = mine_pairs(mined, n_clusters, counts, rng)
     pairs = state.pairs.merged(positives, 0).merged(negatives, 1)
     matrix = pair_matrix(pairs)
     degree = float(np.maximum(matrix.weights, 0).sum()) / n_fitted or 1.0
@@ -127,16 +141,14 @@ def add_view(state: State, view: View, scaling: str, settings: Settings) -> Stat
         matrix = Sparse.of(matrix.to_scipy() + degree * constraints.matrix(n_fitted, rng))
 
     # Lines 4 to 9: H*_t (Eq. 13).
-    weight = _CONTRAST / degree if settings.lam is None else settings.lam / n_clusters
+    contrast = float(np.clip(np.sqrt(n_fitted) / 16, *_CONTRAST))
+    weight = contrast / degree if settings.lam is None else settings.lam / n_clusters
     fusion = fuse(previous, current, matrix, weight, settings.tol, settings.max_iter)
     del matrix  # The pass over all rows needs the memory.
 
     # Beyond the paper: H*_t for other rows, by regression on the base partitions.
-    linear = regress(np.hstack([state.coordinates.fitted, current]), fusion.consensus)
-    merge, loadings = Merge(linear[:n_old], linear[n_old:]), to_partition.astype(np.float32)
-    mean = np.zeros(len(loadings), np.float32)
-    encoder = Encoder.of(projected.projection, regressor is not None, mean, loadings, regressor)
-    term = encoder.with_zero_rows(current, projected.is_zero)
+    linear = regress(np.hstack([state.coordinates.fitted, term]), fusion.consensus)
+    merge = Merge(linear[:n_old], linear[n_old:])
     return replace(
         state,
         coordinates=state.coordinates.with_view(view, encoder, merge, term),
@@ -166,7 +178,7 @@ def cluster(
     # A sample with nothing but rows of zeros took no part in the fusion.
     embedding = normalize_rows(np.where(has_view(coordinates.fitted)[:, None], consensus, estimate))
     starts = stage_rng(int(rng.integers(2**31)))
-    found = assign_labels(embedding, included, ties, constraints.known, n_clusters, starts)
+    found = assign_labels(embedding, included, ties, constraints.known, n_clusters, starts, _STARTS)
     numbers = cluster_numbers(found.labels, n_clusters, samples, previous_labels)
     centers, labels = found.centers[np.argsort(numbers)], np.append(numbers, -1)[found.labels]
 

@@ -29,9 +29,11 @@ class CCMVCFSF(ContinualClusterer):
         k. "auto" takes the number that `FastMVC` chooses for the views of the first call.
     lam : float or "auto", default="auto"
         λ, the weight of the contrastive loss. "auto" scales it inversely with the buffer's degree.
-    kernel : {"linear", "neighbors"}, default="linear"
-        Base partitions of feature views: the leading eigenvectors of the centered linear kernel,
-        or of a nearest-neighbor graph. Neither forms an n × n matrix.
+    kernel : {"auto", "smoothed", "linear", "neighbors"}, default="auto"
+        Base partitions of feature views: the leading eigenvectors of the linear kernel of the
+        view's signal after smoothing over its nearest neighbors; of its centered linear kernel; or
+        of a nearest-neighbor graph. None forms an n × n matrix. "auto" is "smoothed" up to 25,000
+        fitted rows, and "linear" beyond or with prior knowledge.
     n_candidates : int, optional
         r. A sample meets r candidates from its own cluster and 2r from the others. By default
         2⌈√n⌉, at most 512.
@@ -55,7 +57,7 @@ class CCMVCFSF(ContinualClusterer):
         n_clusters: int | str = 8,
         *,
         lam: float | str = "auto",
-        kernel: str = "linear",
+        kernel: str = "auto",
         n_candidates: int | None = None,
         n_positive: int | None = None,
         n_negative: int | None = None,
@@ -88,7 +90,7 @@ class CCMVCFSF(ContinualClusterer):
     def _settings(self, n_clusters: int) -> Settings:
         return Settings(
             n_clusters,
-            parameters.is_nonlinear(self.kernel),
+            "auto" if parameters.is_auto(self.kernel) else parameters.kernel_name(self.kernel),
             None if parameters.is_auto(self.lam) else parameters.number("lam", self.lam),
             parameters.pair_counts(self.n_candidates, self.n_positive, self.n_negative),
             parameters.optional_integer("buffer_size", self.buffer_size),

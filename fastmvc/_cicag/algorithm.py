@@ -24,6 +24,8 @@ from fastmvc._solvers.seeds import stage_rng
 
 _COARSE_SAMPLES = 8192
 _BALANCE_TOL = 5e-5
+# So many runs of k-means that the seed seldom matters.
+_STARTS = 24
 
 
 @dataclass(frozen=True)
@@ -62,13 +64,14 @@ def fit(
     index: SampleIndex,
     views: Sequence[View],
     projections: Sequence[Projection],
+    weights: np.ndarray,
     settings: Settings,
     seed: int,
 ) -> CICAGModel:
     """Algorithm 1 on the views' components, and k-means on the singular vectors of Z*."""
     n_samples, n_clusters, n_anchors = index.n_samples, settings.n_clusters, settings.n_anchors
     tol, max_iter, rng = settings.tol, settings.max_iter, stage_rng(seed, 2)
-    components = joined_components(views, projections, n_samples)
+    components = joined_components(views, projections, weights, n_samples)
 
     # Line 1, on a sample.
     coarse = take_rows(components, sample_rows(n_samples, settings.n_coarse, rng))
@@ -83,23 +86,25 @@ def fit(
         progress = solve(progress, coarse, tol, max_iter)
     if 16 * settings.n_coarse < n_samples:
         finer = take_rows(components, sample_rows(n_samples, 8 * settings.n_coarse, rng))
-        progress = solve(progress, finer, tol, max_iter)
+        progress = solve(progress, finer, 3 * tol, max_iter)
     progress = solve(progress, components, tol * (10 if len(coarse) < n_samples else 1), max_iter)
     model, balanced = rebalanced(progress.model, components, _BALANCE_TOL)
 
     # Line 7: Z* (Eq. 36), on the sample.
     graph = collect(graph_rows(model.scorer.fused_graph, points, n_anchors))
     spectral_map = fit_spectral_map(graph, n_clusters, rng)
-    centers = kmeans(normalize_rows(multiply(graph, spectral_map)), n_clusters, rng)
+    centers = kmeans(normalize_rows(multiply(graph, spectral_map)), n_clusters, rng, _STARTS)
     label = partial(label_components, model.scorer, spectral_map, centers)
     labels = collect(derive(label, components, width=None, dtype=np.int64))
     converged = progress.converged and balanced
     clustering = Clustering(labels, centers, np.array(progress.objective), converged)
-    return CICAGModel(clustering, index, tuple(projections), keep(components), model, spectral_map)
+    return CICAGModel(
+        clustering, index, tuple(projections), weights, keep(components), model, spectral_map
+    )
 
 
 def solve(start: Progress, components: Rows, tol: float, max_iter: int) -> Progress:
-    """Lines 2 to 6, until the objective falls by less than `tol`, relatively.
+    """Lines 2 to 6, until the objective falls by less than `tol` for each sample and view.
 
     The moments and ν are run ahead along their last step, and a step that then fails to descend
     is taken back.
@@ -109,7 +114,8 @@ def solve(start: Progress, components: Rows, tol: float, max_iter: int) -> Progr
     if len(start.model.shift) > NEWTON_ANCHORS:  # Each digit then costs many passes.
         balance_tol *= 10
     now = old = Progress(start.model, start.moments)
-    run = 0
+    # The objective passes through zero as γ grows, so its own size is no measure of a gain.
+    run, n_terms = 0, components.shape[0] * len(start.model.views)
     for _ in range(max_iter):
         momentum = max(run - 1, 0) / (run + 2)
         # Line 3: A_i by Theorem 1.
@@ -122,7 +128,7 @@ def solve(start: Progress, components: Rows, tol: float, max_iter: int) -> Progr
         run = run + 1 if gain > 0 else 0
         if gain > 0:
             old, now = now, Progress(model, moments, (*now.objective, float(value)))
-        if gain <= tol * abs(value) and (gain > 0 or not momentum):
+        if gain <= tol * n_terms and (gain > 0 or not momentum):
             return replace(now, converged=True)
     return now
 
@@ -131,7 +137,7 @@ def first_moments(
     points: np.ndarray, n_clusters: int, n_anchors: int, rng: np.random.Generator
 ) -> np.ndarray:
     """XᵀZ for the graph of line 1: k-means, and within a cluster the nearest of a few members."""
-    labels = assign(points, kmeans(points, n_clusters, rng))
+    labels = assign(points, kmeans(points, n_clusters, rng, _STARTS))
     anchor = labels.copy()
     for cluster in np.unique(labels):
         members, own = np.flatnonzero(labels == cluster), np.arange(cluster, n_anchors, n_clusters)

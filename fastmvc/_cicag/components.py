@@ -10,12 +10,13 @@ from fastmvc._backend.blocks import Block, Rows
 from fastmvc._backend.rows import collect, derive, on_rows, sample_rows, scatter_rows, store
 from fastmvc._continual.coordinates import TINY, has_view, restored
 from fastmvc._fastmvc.signal import find_signal
+from fastmvc._fastmvc.view_weights import credit_for
 from fastmvc._input.intake import View
 from fastmvc._preprocessing.projection import Projection
 from fastmvc._preprocessing.reduction import fit_where_stored
 from fastmvc._solvers.seeds import stage_rng
 
-_PASSES, _SAMPLE = 3, 8192
+_PASSES, _SAMPLE = 8, 8192
 # Components beyond c for each view; fewer where all the samples' would pass _COMPONENT_BYTES.
 SPARE_COMPONENTS, _FEW_SPARE, _COMPONENT_BYTES = 24, 8, 2**31
 # A sample that lies exactly at the origin is moved by this much, so that it is not absent.
@@ -24,25 +25,26 @@ _OFF_ORIGIN = 1e-6
 
 def fit_components(
     view: View, scaling: str, n_clusters: int, n_samples: int, n_views: int, seed: int
-) -> Projection:
-    """The projection of one of `n_views` views, which has been `prepare`d."""
+) -> tuple[Projection, float]:
+    """The projection and the weight of one of `n_views` views, which has been `prepare`d."""
     ample = 4 * n_samples * n_views * (n_clusters + SPARE_COMPONENTS) <= _COMPONENT_BYTES
     n_components = n_clusters + (SPARE_COMPONENTS if ample else _FEW_SPARE)
     projection = fit_where_stored(view, scaling, n_clusters, n_components, _PASSES, seed)
     if projection.kind != "Features" or not projection.width:
-        return projection
+        return projection, float(projection.width > 0)
     rows = sample_rows(view.n_rows, _SAMPLE, stage_rng(seed, 4))
     return on_rows(partial(_to_signal, projection, seed), view.data, rows)
 
 
-def _to_signal(projection: Projection, seed: int, data: Rows) -> Projection:
+def _to_signal(projection: Projection, seed: int, data: Rows) -> tuple[Projection, float]:
     """Without the components that hold only noise, and would give the view's columns away."""
     step = partial(_scores, projection)
     points = collect(derive(step, data, width=projection.width, block=projection.block(data)))
     present = squared_norms(points) > 0
     edge = projection.noise.edge(present.sum())
     signal = find_signal(points, present, projection, edge, stage_rng(seed, 6))
-    return projection.followed_by(signal.mean, normalize_rows(signal.embedding.T).T)
+    weight = credit_for(signal, projection.kind) ** 0.5
+    return projection.followed_by(signal.mean, signal.embedding), weight
 
 
 def _scores(projection: Projection, block: Block) -> np.ndarray:
@@ -50,7 +52,7 @@ def _scores(projection: Projection, block: Block) -> np.ndarray:
 
 
 def _components(projection: Projection, block: Block) -> np.ndarray:
-    """Rounded, since clustering needs few digits. A row of zeros is `TINY`, if it may count."""
+    """A row of zeros is made `TINY`, to count only where no other view has the sample."""
     scores, present = projection(block)
     is_zero = projection.zero_rows(block, present) & (projection.kind == "Features")
     if is_zero.any():
@@ -58,7 +60,7 @@ def _components(projection: Projection, block: Block) -> np.ndarray:
     scores = scores if projection.scaler.name == "none" else normalize_rows(scores)
     scores[(present | is_zero) & ~has_view(scores), :1] = _OFF_ORIGIN
     scores[is_zero] *= TINY
-    return round_mantissa(scores)
+    return scores
 
 
 def component_rows(projection: Projection, data: Rows) -> Rows:
@@ -70,21 +72,25 @@ def view_bounds(projections: Sequence[Projection]) -> np.ndarray:
     return np.cumsum([0, *(projection.width for projection in projections)])
 
 
-def join(bounds: np.ndarray, numbers: Sequence[int], *blocks: np.ndarray) -> np.ndarray:
-    """The views `numbers` side by side. Those that a sample has stand in for those it lacks."""
+def join(
+    bounds: np.ndarray, weights: np.ndarray, numbers: Sequence[int], *blocks: np.ndarray
+) -> np.ndarray:
+    """The views `numbers` side by side, times their `weights`, and rounded.
+
+    Those that a sample has stand in for those it lacks.
+    """
     joined = np.zeros((len(blocks[0]), bounds[-1]), np.float32)
-    count, n_views = np.zeros(len(joined), np.float32), np.count_nonzero(np.diff(bounds))
+    covered, total = np.zeros(len(joined), np.float32), weights[np.diff(bounds) > 0].sum()
     for number, block in zip(numbers, blocks, strict=True):
-        joined[:, bounds[number] : bounds[number + 1]] = block
-        count += has_view(block)
-    if count.min() < n_views:
-        joined *= (np.float32(n_views) / np.maximum(count, 1))[:, None]
-        joined = restored(joined)
-    return joined
+        np.multiply(block, weights[number], out=joined[:, bounds[number] : bounds[number + 1]])
+        covered += weights[number] * has_view(block)
+    if covered.min() < 0.999 * total:
+        joined = restored(joined) * (total / np.where(covered > 0, covered, total))[:, None]
+    return round_mantissa(joined)
 
 
 def joined_components(
-    views: Sequence[View], projections: Sequence[Projection], n_samples: int
+    views: Sequence[View], projections: Sequence[Projection], weights: np.ndarray, n_samples: int
 ) -> Rows:
     """Every sample's components, computed once."""
     parts = [
@@ -92,4 +98,6 @@ def joined_components(
         for view, projection in zip(views, projections, strict=True)
     ]
     bounds = view_bounds(projections)
-    return store(derive(partial(join, bounds, range(len(views))), *parts, width=bounds[-1]))
+    return store(
+        derive(partial(join, bounds, weights, range(len(views))), *parts, width=bounds[-1])
+    )

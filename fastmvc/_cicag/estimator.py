@@ -37,12 +37,12 @@ class CICAG(MultiViewClusterer):
         m, at least c. By default 3c.
     alpha : float, default=0.1
         α, the share of the views' own graphs, from 0 to 1.
-    beta, gamma : float, default=1.0
+    beta, gamma : float, default=5.0
         β and γ. The larger they are, the more evenly a sample spreads over the anchors in its
         view's own graph and in the common graph.
     tol : float, default=1e-4
-        Stop when the objective falls by less than this, relatively. Beyond 8,192 samples it is
-        met on a sample first, and the passes over all rows stop at ten times this.
+        Stop when the objective falls by less than this for each sample and view. Beyond 8,192
+        samples it is met on a sample first, and the passes over all rows stop at ten times this.
     max_iter : int, default=300
         The most iterations.
     view_widths, scaling, random_state, n_jobs, verbose
@@ -57,8 +57,8 @@ class CICAG(MultiViewClusterer):
         *,
         n_anchors: int | None = None,
         alpha: float = 0.1,
-        beta: float = 1.0,
-        gamma: float = 1.0,
+        beta: float = 5.0,
+        gamma: float = 5.0,
         tol: float = 1e-4,
         max_iter: int = 300,
         view_widths: Any = None,
@@ -111,15 +111,17 @@ class CICAG(MultiViewClusterer):
             require_memory(
                 settings.n_bytes(n_samples, [view.data.shape[1] for view in checked]), request
             )
-            prepared, projections = [], []
+            prepared, fits = [], []
             for view, scaling in zip(checked, scalings, strict=True):
                 begin(f"view {view.name}")
                 prepared.append(prepare(view))
-                projections.append(
+                fits.append(
                     fit_components(prepared[-1], scaling, n_clusters, n_samples, len(checked), seed)
                 )
             begin("anchor graphs")
-            model = algorithm.fit(index, prepared, projections, settings, seed)
+            projections, credits = zip(*fits, strict=True)
+            weights = np.array(credits, np.float32) / np.float32(np.mean(credits) or 1)
+            model = algorithm.fit(index, prepared, projections, weights, settings, seed)
         self._adopt(replace(model, clustering=replace(model.clustering, k_scores=k_scores)))
         return self
 
@@ -130,7 +132,7 @@ class CICAG(MultiViewClusterer):
 
     @property
     def anchors_(self) -> list[np.ndarray]:
-        """A_i for each view: d_i × m, of rank at most c, in the space of the scaled features."""
+        """A_i for each view: d_i × m, of rank at most c, as a map from the scaled features."""
         model = self._fitted
         parts = zip(model.projections, model.anchor_model.views, strict=True)
         return [view.to_features(model.anchor_model.anchors[part]) for view, part in parts]

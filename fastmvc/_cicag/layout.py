@@ -28,6 +28,7 @@ def _bounds_fit(model: CICAGModel) -> bool:
     bounds = view_bounds(model.projections)
     return (
         np.array_equal(model.anchor_model.bounds, bounds)
+        and len(model.view_weights) == len(model.projections)
         and bounds[-1] == model.components.shape[1]
     )
 
@@ -37,6 +38,7 @@ LAYOUT = Record(
     clustering=CLUSTERING,
     index=SAMPLE_INDEX,
     projections=PerView(PROJECTION),
+    view_weights=Array("predictor/view_weights", float32, "views"),
     components=Array("state/components", float32, "samples", "components"),
     anchor_model=_ANCHOR_MODEL,
     spectral_map=Array("predictor/spectral_map", float32, "anchors", "embedding"),

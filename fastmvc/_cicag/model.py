@@ -26,6 +26,7 @@ class CICAGModel:
     clustering: Clustering
     index: SampleIndex
     projections: tuple[Projection, ...]
+    view_weights: np.ndarray
     components: Rows
     anchor_model: AnchorModel
     spectral_map: np.ndarray
@@ -35,12 +36,12 @@ class CICAGModel:
 
     def embedder(self, numbers: Sequence[int]) -> Step:
         embed = partial(embed_components, self.anchor_model.scorer, self.spectral_map)
-        return partial(_after_joining, embed, self.anchor_model.bounds, numbers)
+        return partial(_after_joining, embed, self.anchor_model.bounds, self.view_weights, numbers)
 
     def labeler(self, numbers: Sequence[int]) -> Step:
         model, centers = self.anchor_model, self.clustering.centers
         label = partial(label_components, model.scorer, self.spectral_map, centers)
-        return partial(_after_joining, label, model.bounds, numbers)
+        return partial(_after_joining, label, model.bounds, self.view_weights, numbers)
 
     def embedding(self) -> np.ndarray:
         embed = partial(embed_components, self.anchor_model.scorer, self.spectral_map)
@@ -48,6 +49,6 @@ class CICAGModel:
 
 
 def _after_joining(
-    step: Step, bounds: np.ndarray, numbers: Sequence[int], *blocks: np.ndarray
+    step: Step, bounds: np.ndarray, weights: np.ndarray, numbers: Sequence[int], *blocks: np.ndarray
 ) -> np.ndarray:
-    return step(join(bounds, numbers, *blocks))
+    return step(join(bounds, weights, numbers, *blocks))

@@ -96,6 +96,7 @@ def _convert(members: dict[str, Any]) -> None:
     if (rows := members.get("state/components")) is not None:
         members["state/components"] = components = rows[:, :-1].copy()
         components[(rows[:, -1] > 0) & ~components.any(1), :1] = 1e-15
+        members["predictor/view_weights"] = np.ones(len(views), np.float32)
     else:
         members.setdefault("samples/fitted_rows", np.arange(len(members["result/labels"])))
         _convert_continual(members, views)
