@@ -33,7 +33,7 @@ _BUFFERED_VIEWS = 6
 # The weight of the sketch's own neighbors, against 1 for all the views'.
 _JOINT = 1 / 3
 # Edges this many times the usual squared length lead out of a cluster smaller than K.
-_FAR = 20.0
+_FAR = 40.0
 _SAME_POINT = 1e-9
 _SMOOTHING, _STEPS = 0.8, 6
 

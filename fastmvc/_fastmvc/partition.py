@@ -65,25 +65,26 @@ def corrected(
     modes = _modes(leaves, start, separation)
     if is_final:
         return Partition(leaves, start, modes)
-    trusted = _without_hidden(leaves, start, modes, separation)
-    merges = merge_tree(leaves, LINKAGE, [(trusted, _SAME_START), (modes, _SAME_MODE)])
+    # What is left of two clusters without their tight parts may be one mode, while they are not.
+    wholes = merge_unimodal(leaves, start, separation)
+    trusted = _without_hidden(leaves, start, modes, separation, start.max() - wholes.max())
+    merges = merge_tree(
+        leaves, LINKAGE, [(trusted, _SAME_START), (intersect(modes, wholes), _SAME_MODE)]
+    )
     return Partition(leaves, cut(merges, start.max() + 1), modes)
 
 
 def _without_hidden(
-    leaves: Leaves, start: np.ndarray, modes: np.ndarray, separation: Separation
+    leaves: Leaves, start: np.ndarray, modes: np.ndarray, separation: Separation, n_spare: int
 ) -> np.ndarray:
-    """`start`, with an isolated mode set apart for each center that k-means spent on a mode that
-    had one already."""
+    """`start`, with the `n_spare` largest isolated modes that have no center set apart."""
     sizes, overlap = leaves.clusters(modes)[0], sp.csr_array((leaves.sizes, (start, modes)))
     with_center = np.unique(overlap.argmax(1))
     is_hidden = separation.is_isolated(contract(leaves.links, modes), sizes)
     is_hidden[with_center] = False
     hidden = np.flatnonzero(is_hidden)[np.argsort(-sizes[is_hidden], kind="stable")]
     n_clusters = overlap.shape[0]
-    return np.where(
-        np.isin(modes, hidden[: n_clusters - len(with_center)]), n_clusters + modes, start
-    )
+    return np.where(np.isin(modes, hidden[:n_spare]), n_clusters + modes, start)
 
 
 def discovered(graph: Sparse, points: np.ndarray, separation: Separation) -> Partition:

@@ -66,7 +66,7 @@ def find_signal(
     """`points` are the components, and are centered in place. Noise has variances up to `edge`."""
     mean, covariance = center_rows(points, present)
     without_lift = np.eye(len(mean))
-    if isinstance(projection.scaler, DenseScaler):
+    if isinstance(projection.scaler, DenseScaler) and projection.scaler.lift:
         without_lift -= np.outer(projection.components[-1], projection.components[-1])
     deviations, axes = principal_axes(without_lift @ covariance @ without_lift)
     axes, variances = (
