@@ -15,7 +15,7 @@ from fastmvc._fastmvc.tree import BALANCED_LINKAGE, LINKAGE, cut, merge_tree
 from fastmvc._solvers.louvain import louvain
 
 # Under this share of their lower peak, the density between two clusters is a plain gap.
-_GAP = 0.15
+_GAP = 0.35
 # Discounts on the log cost of a merge inside a k-means cluster, and inside a mode.
 _SAME_START, _SAME_MODE = 3.5, 2.0
 _LEAVES = 512
