@@ -1,0 +1,239 @@
+"""FastMVC's formulas in plain, dense, float64 NumPy, for views that get z-scores.
+
+A row of NaN is an absent sample. Nothing here samples rows, and no two rows may be equal.
+"""
+
+from itertools import combinations
+
+import numpy as np
+
+
+def unit_rows(points):
+    lengths = np.linalg.norm(points, axis=1, keepdims=True)
+    return points / np.where(lengths > 0, lengths, 1)
+
+
+def squared_distances(points):
+    return np.square(points[:, None] - points).sum(2)
+
+
+def principal_axes(points):
+    """The mean squares along the principal axes, and those axes."""
+    _, values, axes = np.linalg.svd(points, full_matrices=False)
+    kept = values > 1e-3 * values[0]
+    return values[kept] ** 2 / len(points), axes[kept].T
+
+
+def n_directions(variances):
+    leading = np.clip(np.sum(variances > 0.01 * variances[0]), 15, 63)
+    return np.clip(np.sum(variances > 0.4 * variances[0]), leading, 127)
+
+
+def lift_for(variances):
+    return min(16 * (variances.max() / variances.sum()) ** 2, 4) * np.sqrt(variances.max())
+
+
+def lifted(points, lift):
+    return unit_rows(np.c_[points, lift * points.any(1)])
+
+
+# One view.
+
+
+def scale(view):
+    """Centered z-scores and a constant, with rows of usual length brought to length 1."""
+    scores, longest = (view - view.mean(0)) / view.std(0), 1.25 * np.sqrt(view.shape[1] + 2)
+    for lift, limit in (np.sqrt(2), longest), (1.6 * longest, 3.2 * longest):
+        rows = np.c_[scores, np.full(len(view), lift)]
+        rows /= np.minimum(np.linalg.norm(rows, axis=1, keepdims=True), limit)
+        rows -= rows.mean(0)
+        if principal_axes(rows)[0][0] <= 0.4 * rows.var(0).sum():  # Not along one line.
+            break
+    return rows
+
+
+def noise_edge(rows):
+    """Marchenko and Pastur's, for independent columns with the variances of these."""
+    variances = rows.var(0)
+    typical = variances @ variances / variances.sum()
+    return typical * (1 + np.sqrt(variances.sum() / typical / len(rows))) ** 2
+
+
+def clumping(points, gaussian, lift):
+    """How much nearer the second neighbors are among the `points` than in `gaussian`."""
+    real, chance = (
+        np.log(np.sort(squared_distances(lifted(rows, lift)))[:, 2]).mean()
+        for rows in (points, gaussian)
+    )
+    return max(1 - np.exp(real - chance), 0)
+
+
+def signal(view, clumping=0.0):
+    """The rows in which neighbors are sought, those for the sketch, and their share of signal."""
+    present = ~np.isnan(view).all(1)
+    rows = scale(view[present])
+    variances, axes = principal_axes(rows[:, :-1])
+    whitened = np.zeros((len(view), len(variances)))
+    whitened[present] = rows[:, :-1] @ axes / np.sqrt(variances)
+
+    shares = np.maximum(1 - noise_edge(rows) / variances, clumping**2)
+    strengths = variances * np.maximum(shares, 0.1)
+    saturated = strengths / (strengths + strengths.sum() / 10)
+    kept = slice(np.sum((shares >= 0.1) | (strengths > strengths[0] / 20)) + 8)
+    denoised = (whitened * np.sqrt(strengths))[:, : n_directions(strengths)]
+    return (
+        lifted(denoised, lift_for(strengths)),
+        (whitened * np.sqrt(saturated))[:, kept],
+        np.average(shares[kept], weights=saturated[kept]),
+    )
+
+
+def neighbors(points):
+    """1 from each unit row to its nearest others, if their cosine is positive."""
+    cosines = points @ points.T - 2 * np.eye(len(points))
+    count = int(np.clip(0.6 * np.sqrt(len(points)), 2, 10))
+    return 1.0 * ((cosines >= np.sort(cosines)[:, [-count]]) & (cosines > 1e-6))
+
+
+# Several views.
+
+
+def credit(share):
+    return share**2 / (share**2 + 0.2**2) + 0.002
+
+
+def alignment(first, second):
+    """The cosine of two centered kernels without their diagonals, on the samples of both."""
+    both = first.any(1) & second.any(1)
+    if both.sum() < 20:
+        return 0.0
+    centered = (rows[both, :10] - rows[both, :10].mean(0) for rows in (first, second))
+    a, b = ((rows @ rows.T)[np.triu_indices(len(rows), 1)] for rows in centered)
+    return a @ b / np.sqrt((a @ a) * (b @ b))
+
+
+def copies(alignments):
+    """How many views say what each one says. The repeats of another view count once."""
+    repeats = np.sum(alignments > 0.995, 1)
+    return repeats * (np.clip(alignments, 0, 1) ** 8 / repeats).sum(1)
+
+
+def ridge(inputs, targets):
+    penalty = inputs.shape[1] * np.diag(np.square(inputs).mean(0))
+    return np.linalg.solve(inputs.T @ inputs + penalty, inputs.T @ targets)
+
+
+def update_sketch(sketch, term):
+    """The principal components of both, after a row that has only one has got the other."""
+    old, new = sketch.any(1), term.any(1)
+    joined, width, both = np.c_[sketch, term], sketch.shape[1], old & new
+    if both.any():
+        joined[old & ~new, width:] = sketch[old & ~new] @ ridge(sketch[both], term[both])
+        joined[new & ~old, :width] = term[new & ~old] @ ridge(term[both], sketch[both])
+    variances, axes = principal_axes(joined)
+    return joined @ axes[:, : n_directions(variances)]
+
+
+# The graph.
+
+
+def normalized(graph):
+    scales = np.maximum(graph.sum(1), 1e-20) ** -0.5
+    return scales[:, None] * graph * scales
+
+
+def sharpen(graph, points, reach=1):
+    squares = squared_distances(points)
+    scales = np.exp((graph * np.log(squares + 1e-30)).sum(1) / graph.sum(1) / 2)
+    return normalized(graph / (1 + squares / (reach * np.outer(scales, scales))) ** 2)
+
+
+def fused_graph(lists, weights, points):
+    """From each view's `neighbors`, and those of the `points`."""
+    terms = [(w, A) for w, A in zip(weights, lists, strict=True) if w > 0.01 * weights.max()]
+    graph = sum(w * normalized(A + A.T) for w, A in [*terms, (1 / 3, neighbors(points))])
+    return sharpen(normalized(graph), points, 40)
+
+
+def smooth(graph, points):
+    smoothed = points
+    for _ in range(6):
+        smoothed = unit_rows(0.8 * graph @ smoothed + 0.2 * points)
+    return smoothed
+
+
+def fit(views):
+    """The views' weights, the embedding and the graph."""
+    directions, terms, shares = zip(*map(signal, views), strict=True)
+    alignments = np.array([[alignment(first, second) for first in terms] for second in terms])
+    sketch, total = np.zeros((len(views[0]), 0)), 0
+    for n, term in enumerate(terms, 1):
+        weights = credit(np.array(shares[:n])) / copies(alignments[:n, :n])
+        added, total = max(weights.sum() - total, 0.01 * weights[-1]), weights.sum()
+        sketch = update_sketch(sketch, np.sqrt(added) * term)
+    points = lifted(sketch, lift_for(np.square(sketch).mean(0)))
+    graph = fused_graph(map(neighbors, directions), weights / total, points)
+    embedding = smooth(graph, points)
+    return weights / total, embedding, sharpen(graph, embedding)
+
+
+# Clusters.
+
+
+def linkage_cost(graph, points, a, b, balanced=False):
+    """Of merging the rows `a` with the rows `b`."""
+    size_power, link_power, least_link = (0.5, 0.5, 1e-4) if balanced else (0.25, 0.75, 1e-8)
+    first, second = unit_rows(np.array([points[a].mean(0), points[b].mean(0)]))
+    size = len(a) * len(b) / (len(a) + len(b))
+    link = graph[np.ix_(a, b)].sum() / np.sqrt(graph[a].sum() * graph[b].sum())
+    return (1.001 - first @ second) * size**size_power / (link + least_link) ** link_power
+
+
+def greedy_tree(graph, points, labels, balanced=False):
+    """Every partition from `labels` down to one cluster, by the cheapest merge each time."""
+    yield labels
+    while len(rows := {c: np.flatnonzero(labels == c) for c in np.unique(labels)}) > 1:
+        costs = {
+            (a, b): linkage_cost(graph, points, rows[a], rows[b], balanced)
+            for a, b in combinations(rows, 2)
+        }
+        kept, gone = min(costs, key=costs.get)
+        yield (labels := np.where(labels == gone, kept, labels))
+
+
+def separation(points, smoothed, best_credit):
+    """A valley's depth and z-score, the roughness, and the points among which it is sought."""
+    roughness = min(np.square(points - smoothed).sum(1).mean() / points.var(0).sum(), 1)
+    lenience = min(3 * best_credit, 1) * np.clip((roughness - 0.05) / 0.2, 0, 1)
+    tested = points + lenience * (smoothed - points)
+    return 0.85 + 0.15 * lenience, 2.2 - 0.7 * lenience, roughness, tested
+
+
+def is_isolated(graph, inside, roughness):
+    return graph[inside][:, ~inside].sum() < roughness * min(inside.sum() / 10, 10)
+
+
+def valley(graph, points, smaller, larger, z_score):
+    """The least ratio of the density to its lower peak between two clusters, plus a margin for
+    chance. Eight rows of the smaller stand for it in counting its neighbors in other clusters."""
+    start, line = points[smaller].mean(0), points[larger].mean(0) - points[smaller].mean(0)
+    count = min(len(smaller), 8)
+    weights = len(smaller) * graph[smaller[np.arange(count) * len(smaller) // count]].mean(0)
+    weights[smaller] = weights[larger] = 1
+    positions = 12 * (points - start) @ line / (line @ line)
+    counts = np.histogram(positions, np.arange(-2, 15), weights=weights)[0]
+    density = np.convolve(counts, np.ones(3), "valid")
+    peaks = np.array([min(density[: i + 1].max(), density[i:].max()) for i in range(len(density))])
+    return ((density + z_score * np.sqrt(peaks + density))[peaks > 0] / peaks[peaks > 0]).min()
+
+
+def score(graph, points, labels):
+    """The squared modularity times the mean silhouette, by squared distances."""
+    members = np.eye(labels.max() + 1)[labels]
+    links, sizes = members.T @ graph @ members / graph.sum(), members.sum(0)
+    modularity = np.trace(links) - np.square(links.sum(1)).sum()
+    totals, others = squared_distances(points) @ members, sizes[labels] - 1
+    inside = totals[members > 0] / np.maximum(others, 1)
+    outside = np.where(members > 0, np.inf, totals / sizes).min(1)
+    silhouettes = (others > 0) * (outside - inside) / np.maximum(outside, inside)
+    return max(modularity, 0) ** 2 * silhouettes.mean()

@@ -1,0 +1,201 @@
+"""FastMVC against its plain version, step by step and from end to end."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from fastmvc import FastMVC
+from fastmvc._backend.arrays import Sparse
+from fastmvc._continual import coordinates
+from fastmvc._fastmvc import graph, modes, partition, signal, sketch, tree
+from fastmvc._fastmvc.leaves import Leaves
+from fastmvc._fastmvc.view_weights import ViewAgreement
+from tests import plain_fastmvc as plain
+from tests.data import K, classes, dense_view, generators
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*no agreement")
+
+
+def gram(points):
+    """What is left of the points when the choice of axes is taken away."""
+    return points @ points.T
+
+
+def single(points):
+    return points.astype(np.float32)
+
+
+def stored(matrix):
+    return Sparse.of(sp.csr_array(matrix))
+
+
+def without(view, rows):
+    view = view.copy()
+    view[rows] = np.nan
+    return view
+
+
+def inputs():
+    truth, rng = classes(120), np.random.default_rng(0)
+    first, second = dense_view(truth, 12, 0, 1.0), dense_view(truth, 20, 1, 2.0)
+    return {
+        "one view": [first],
+        "a strong view and a weak one": [first, second],
+        "many rows": [dense_view(classes(340), 6, seed, 0.8) for seed in (0, 1)],
+        "a wide view": [dense_view(truth, 60, 2, 0.7), second],
+        "one line": [2.0 * truth[:, None] + rng.normal(size=(120, 5)), first],
+        "noise": [first, rng.normal(size=(120, 8))],
+        "copies": [first, second, first, first + 0.3 * rng.normal(size=first.shape)],
+        "absent samples": [
+            without(first, slice(30)),
+            without(dense_view(truth, 9, 3, 1.0), slice(80, None)),
+            without(second, slice(None, None, 3)),
+        ],
+    }
+
+
+INPUTS = inputs()
+
+
+@pytest.mark.parametrize("name", INPUTS)
+def test_a_fit_from_end_to_end(name, monkeypatch):
+    # The one is drawn at random, and the other would reorder neighbors that are nearly tied.
+    monkeypatch.setattr(signal, "_clumping", lambda *_: 0.0)
+    monkeypatch.setattr(coordinates, "round_mantissa", np.asarray)
+    model = FastMVC(K, scaling="standard", random_state=0).fit(INPUTS[name])
+    weights, embedding, edges = plain.fit(INPUTS[name])
+    assert_allclose(model.view_weights_, weights, rtol=1e-3)
+    assert_allclose(gram(model.embedding_), gram(embedding), atol=2e-3)
+    assert_allclose(model.graph_.toarray(), edges, atol=2e-3)
+
+
+@pytest.mark.parametrize("clumping", [0.0, 0.2, 0.6])
+@pytest.mark.parametrize("name", ["one view", "a wide view", "one line"])
+def test_the_signal_of_a_view(name, clumping, monkeypatch):
+    monkeypatch.setattr(signal, "_clumping", lambda *_: clumping)
+    view = without(INPUTS[name][0], slice(10))
+    state = FastMVC(K, scaling="standard", random_state=0).fit([view])._whole.state
+    _, term, share = plain.signal(view, clumping)
+    expected = plain.update_sketch(term[:, :0], np.sqrt(plain.credit(share)) * term)
+    assert_allclose(state.agreement.credits, [plain.credit(share)], rtol=1e-5)
+    lengths = np.linalg.norm(state.coordinates.fitted, axis=0)
+    assert_allclose(lengths, np.linalg.norm(expected, axis=0), rtol=1e-3)
+
+
+@given(generators, st.integers(1, 3))
+def test_clumping(rng, n_bulk):
+    points = rng.integers(2, size=(100, 3)) + rng.uniform(0.05, 0.3) * rng.normal(size=(100, 3))
+    points, bulk = points - points.mean(0), np.arange(3) >= 3 - n_bulk
+    noise, variances = rng.standard_normal((100, n_bulk), np.float32), points.var(0)
+    drawn = SimpleNamespace(permutation=np.sort, standard_normal=lambda *_: noise)
+    gaussian = np.c_[points[:, ~bulk], noise * np.sqrt(variances[bulk])]
+    expected = plain.clumping(points, gaussian, 2 * np.sqrt(variances[0]))
+    assert_allclose(signal._clumping(single(points), variances, bulk, drawn), expected, atol=2e-3)
+
+
+@pytest.mark.parametrize("width", [1, 3, 20, 100, 200])
+@pytest.mark.parametrize("decay", [0.1, 0.6, 0.85, 0.95, 0.99, 0.999])
+def test_the_lift_and_the_number_of_directions(width, decay):
+    variances = 3 * decay ** np.arange(width)
+    assert_allclose(signal.lift_for(variances), plain.lift_for(variances))
+    assert sketch.n_directions(variances, sketch.sketch_width(K)) == plain.n_directions(variances)
+
+
+@given(generators)
+def test_near_copies_share_their_credit(rng):
+    base, credits = rng.standard_normal((60, 12)), rng.random(6)
+    terms = [base + size * rng.standard_normal(base.shape) for size in (0, 0, 0.15, 0.4, 3, 0.1)]
+    terms[3][:25], terms[5][15:] = 0, 0
+    agreement = ViewAgreement.empty(60, rng)
+    for term, credit in zip(terms, credits, strict=True):
+        agreement = agreement.joined(term, credit)
+    expected = np.array([[plain.alignment(a, b) for a in terms] for b in terms])
+    np.fill_diagonal(expected, 1)
+    assert_allclose(agreement.alignment, expected, atol=1e-3)
+    assert_allclose(agreement.weights(), credits / plain.copies(expected), rtol=2e-3)
+
+
+@given(generators, st.sampled_from([(0, 0), (20, 0), (0, 20), (25, 30), (30, 30)]))
+def test_the_sketch_fills_in_absent_views(rng, n_absent):
+    old = rng.standard_normal((60, 5))
+    term = old @ rng.standard_normal((5, 7)) + rng.standard_normal((60, 7))
+    old[: n_absent[0]], term[60 - n_absent[1] :] = 0, 0
+    merged = sketch.update_sketch(single(old), single(term), 63)(single(old), single(term))
+    assert_allclose(gram(merged), gram(plain.update_sketch(old, term)), atol=1e-3)
+
+
+def scene(rng, n_clusters=4, noise=0.5):
+    """Unit rows in unequal groups, their graph, and the groups."""
+    labels = rng.permutation(np.repeat(np.arange(n_clusters), rng.integers(5, 40, n_clusters)))
+    points = rng.normal(size=(n_clusters, 4))[labels] + noise * rng.normal(size=(len(labels), 4))
+    points = plain.lifted(points, 2)
+    lists = plain.neighbors(points)
+    return plain.normalized(lists + lists.T), points, labels
+
+
+@given(generators, st.sampled_from([1, 40]))
+def test_sharpening(rng, reach):
+    edges, points, _ = scene(rng)
+    found = graph.sharpen(stored(edges), single(points), reach).to_scipy().toarray()
+    assert_allclose(found, plain.sharpen(edges, points, reach), atol=1e-5)
+
+
+@given(generators)
+def test_smoothing(rng):
+    edges, points, _ = scene(rng)
+    found = graph.smooth(stored(edges), single(points))[0]
+    assert_allclose(found, plain.smooth(edges, points), atol=1e-5)
+
+
+@given(generators, st.booleans())
+def test_every_cut_of_the_tree(rng, balanced):
+    edges, points, labels = scene(rng, 9, rng.choice([0.1, 0.5]))
+    leaves = Leaves.of(stored(edges), single(points), labels)
+    merges = tree.merge_tree(leaves, tree.BALANCED_LINKAGE if balanced else tree.LINKAGE)
+    for expected in plain.greedy_tree(edges, points, labels, balanced):
+        found = tree.cut(merges, len(set(expected)))[labels]
+        assert_array_equal(found[:, None] == found, expected[:, None] == expected)
+
+
+@given(generators, st.sampled_from([0.002, 0.2, 0.9]))
+def test_the_separation_that_clusters_need(rng, credit):
+    edges, points, labels = scene(rng, noise=rng.choice([0.2, 0.4, 1]))
+    smoothed = points + rng.uniform(0.3, 2) * (plain.smooth(edges, points) - points)
+    found = modes.Separation.of(single(points), single(smoothed), credit)
+    valley, z_score, roughness, tested = plain.separation(points, smoothed, credit)
+    assert_allclose(
+        [found.valley, found.z_score, found.roughness], [valley, z_score, roughness], rtol=1e-4
+    )
+    assert_allclose(found.points, tested, atol=1e-5)
+    leaves = Leaves.of(stored(edges), single(points), labels)
+    expected = [plain.is_isolated(edges, labels == label, roughness) for label in range(4)]
+    assert_array_equal(found.is_isolated(leaves.links, leaves.sizes), expected)
+
+
+@given(generators)
+def test_the_valley_test_turns_at_the_plain_depth(rng):
+    edges, points, labels = scene(rng, noise=0.7)
+    leaves, own = Leaves.of(stored(edges), single(points), labels), np.arange(4)
+    pair = np.argsort(leaves.sizes)[np.sort(rng.choice(4, 2, replace=False))]
+    members, z_score = (np.flatnonzero(labels == label) for label in pair), rng.uniform(1, 3)
+    depth = plain.valley(edges, points, *members, z_score)
+    separation = modes.Separation.of(leaves.points, leaves.points, 1)
+    for margin in -1e-3, 1e-3:
+        asked = replace(separation, valley=depth + margin, z_score=z_score)
+        found = modes._has_valley(leaves, own, pair[None], *leaves.clusters(own), asked)
+        assert found == [margin > 0]
+
+
+@given(generators, st.integers(2, 6))
+def test_the_score_of_a_cut(rng, n_clusters):
+    edges, points, groups = scene(rng, 6)
+    groups[0] = 6
+    labels = np.append(np.arange(6) % n_clusters, n_clusters)
+    found = partition._score(Leaves.of(stored(edges), single(points), groups), labels)
+    assert_allclose(found, plain.score(edges, points, labels[groups]), atol=1e-5)

@@ -1,0 +1,257 @@
+"""Easy clusters in inputs that mislead a method which was tuned on equal classes."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import adjusted_rand_score as ari
+
+from fastmvc import FastMVC
+from fastmvc.metrics import accuracy
+from tests.data import K, classes, text_view
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*no agreement")
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def gaussians(truth, rng, width=20, spread=3.0):
+    """Unit noise around a random center for each class."""
+    centers = rng.normal(0, spread, (truth.max() + 1, width))
+    return rng.normal(centers[truth])
+
+
+def of_sizes(sizes, rng):
+    return rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
+
+
+def fit(views, n_clusters=K, max_samples="auto", **knowledge):
+    return FastMVC(n_clusters, max_samples=max_samples, random_state=0).fit(views, **knowledge)
+
+
+# Views that do not agree.
+
+
+@pytest.mark.parametrize("form", ["measured", "dummies"])
+def test_a_view_that_alone_tells_a_second_factor_counts(rng, form):
+    first, second = rng.integers(3, size=(2, 600))
+    lone = gaussians(second, rng) if form == "measured" else np.eye(3)[second]
+    model = fit([gaussians(first, rng), gaussians(first, rng), lone], 9)
+    assert accuracy(3 * first + second, model.labels_) > 0.99
+
+
+def test_three_views_of_three_factors(rng):
+    factors = rng.integers(3, size=(3, 1000))
+    model = fit([gaussians(factor, rng) for factor in factors], 27)
+    assert accuracy([9, 3, 1] @ factors, model.labels_) > 0.99
+
+
+@pytest.mark.parametrize("shared", ["batch", "column"])
+def test_two_views_that_share_only_a_nuisance_do_not_outvote_the_signal(rng, shared):
+    truth, batch, age = classes(800), rng.integers(2, size=800), rng.normal(size=800)
+    others = [
+        gaussians(batch, rng, spread=0.5) if shared == "batch" else np.c_[age, noise]
+        for noise in rng.normal(size=(2, 800, 3))
+    ]
+    assert accuracy(truth, fit([gaussians(truth, rng), *others]).labels_) > 0.99
+
+
+def test_the_weaker_of_two_related_views_weighs_less(rng):
+    truth = classes(600)
+    strong, weak = fit([gaussians(truth, rng, 20, size) for size in (2, 0.3)]).view_weights_
+    assert 0 < weak < strong / 2
+
+
+def test_views_with_few_samples_in_common_do_not_split_by_view(rng):
+    truth = classes(800)
+    first, second = gaussians(truth, rng), gaussians(truth, rng, 30)
+    first[420:], second[:380] = np.nan, np.nan
+    assert accuracy(truth, fit([first, second]).labels_) > 0.99
+
+
+def test_samples_that_only_a_weak_view_has_take_no_cluster(rng):
+    truth, measured = classes(800), slice(520)
+    views = [gaussians(rng.integers(3, size=800), rng, 30, 0.2)]
+    views += [gaussians(truth, rng, width, 1.5) for width in (6, 8)]
+    views[1][520:], views[2][310:] = np.nan, np.nan
+    alone = ari(truth[measured], fit([view[measured] for view in views]).labels_)
+    assert ari(truth[measured], fit(views).labels_[measured]) > alone - 0.1 > 0.5
+
+
+# Unequal clusters.
+
+
+@pytest.mark.parametrize("sizes", [[3000, 25, 25], [1500] + [20] * 5, [300] * 4 + [12]], ids=str)
+def test_a_giant_cluster_stays_whole_beside_rare_ones(rng, sizes):
+    truth = of_sizes(sizes, rng)
+    views = [gaussians(truth, rng), gaussians(truth, rng, 30)]
+    assert accuracy(truth, fit(views, len(sizes)).labels_) == 1
+
+
+def test_a_small_cluster_far_beyond_a_large_one_is_its_own(rng):
+    truth = of_sizes([400, 400, 400, 15], rng)
+    centers = 10 * np.eye(4, 10)
+    centers[3] = 20 * centers[0]
+    assert accuracy(truth, fit([rng.normal(centers[truth])]).labels_) == 1
+
+
+@pytest.mark.parametrize("size", [3, 5])
+def test_clusters_smaller_than_a_neighborhood(rng, size):
+    truth = classes(60 * size, 60)
+    assert accuracy(truth, fit([gaussians(truth, rng), gaussians(truth, rng)], 60).labels_) == 1
+
+
+@pytest.mark.parametrize("n_copies", [25, 200])
+def test_copies_of_a_row_take_no_cluster(rng, n_copies):
+    truth, rows = classes(800), np.append(np.arange(800), [0] * n_copies)
+    views = [gaussians(truth, rng, width, 1.0)[rows] for width in (20, 30)]
+    assert accuracy(truth[rows], fit(views).labels_) > 0.99
+
+
+def test_words_that_only_a_rare_topic_has_are_kept(rng):
+    truth = of_sizes([4000] * 3 + [20], rng)
+    words = 200 * truth[:, None] + rng.integers(200, size=(len(truth), 12))
+    counts = sp.csr_array((np.ones(words.size), (np.arange(words.size) // 12, words.ravel())))
+    assert accuracy(truth, fit([counts]).labels_) == 1
+
+
+# Scaling.
+
+
+def reads(truth, rng, width, depths, effect):
+    shares = rng.lognormal(0, 1.2, width) * rng.lognormal(0, effect, (truth.max() + 1, width))
+    means = (shares / shares.sum(1, keepdims=True))[truth] * depths[:, None]
+    return rng.poisson(means * rng.gamma(20, 1 / 20, means.shape))
+
+
+def test_dense_counts_do_not_cluster_by_depth(rng):
+    truth = classes(90, 3)
+    counts = reads(truth, rng, 500, rng.lognormal(12, 0.5, 90), 0.15)
+    assert accuracy(truth, fit([counts], 3).labels_) == 1
+
+
+def test_sparse_counts_do_not_cluster_by_depth(rng):
+    truth = classes(600, 3)
+    counts = reads(truth, rng, 1500, rng.choice([150, 900], 600), 0.45)
+    assert np.mean(counts > 0) < 0.3
+    assert accuracy(truth, fit([sp.csr_array(counts)], 3).labels_) > 0.95
+
+
+def test_counts_that_differ_only_by_their_total_keep_it(rng):
+    truth = classes(300, 3)
+    counts = rng.poisson(np.outer(3.0**truth, rng.uniform(5, 20, 50)))
+    assert accuracy(truth, fit([counts], 3).labels_) == 1
+
+
+@pytest.mark.parametrize("n_categories", [5, 10])
+def test_an_idle_category_does_not_replace_the_clusters(rng, n_categories):
+    truth, dummies = classes(800), np.eye(n_categories)[rng.integers(n_categories, size=800)]
+    assert accuracy(truth, fit([np.c_[gaussians(truth, rng), dummies]]).labels_) > 0.99
+
+
+@pytest.mark.parametrize("k", [5, 10])
+def test_blobs_in_one_column(rng, k):
+    truth = rng.integers(k, size=2000)
+    assert accuracy(truth, fit([rng.normal(10 * truth)[:, None]], k).labels_) > 0.99
+
+
+def test_the_scaling_does_not_depend_on_the_order_of_the_rows(rng):
+    truth = np.repeat([0, 1], [80, 320])
+    is_first = (truth == 0)[:, None]
+    views = [
+        np.where(is_first, rng.poisson(0.05, (400, 40)), rng.poisson(9, (400, 40))),
+        np.where(is_first, rng.poisson(3, (400, 40)), rng.lognormal(size=(400, 40))),
+        np.where(is_first, rng.normal(size=(400, 40)), rng.poisson(0.1, (400, 40))),
+    ]
+    model = fit(views, 2)
+    for order in np.arange(400)[::-1], rng.permutation(400):
+        assert fit([view[order] for view in views], 2).scaling_ == model.scaling_
+
+
+def test_z_scores_of_skewed_values_are_not_taken_for_counts(rng):
+    skewed = np.exp(gaussians(classes(), rng, 40, 0.5))
+    model = fit({"raw": skewed, "scores": (skewed - skewed.mean(0)) / skewed.std(0)})
+    assert model.scaling_ == {"raw": "counts", "scores": "standard"}
+
+
+# Zeros.
+
+
+@pytest.mark.parametrize("width", [31, 32])
+def test_a_group_with_no_symptom_is_a_cluster_in_a_narrow_and_a_wide_table(rng, width):
+    truth = classes(600)
+    symptoms = rng.random((600, width)) < 0.85 * (np.arange(width) // 8 == truth[:, None] - 1)
+    labels = fit([symptoms]).labels_
+    assert labels.min() == 0
+    assert len(set(labels[truth == 0])) == 1
+    assert accuracy(truth, labels) > 0.95  # A row with few of its symptoms is nearer to none.
+
+
+def test_predict_takes_zero_rows_as_absent_though_the_fit_saw_none(rng):
+    first, second = (20 + gaussians(classes(), rng, width, 1.0) for width in (20, 30))
+    model = fit([first, second])
+    assert_array_equal(model.predict([first, 0 * second]), model.predict([first, None]))
+
+
+def test_only_a_row_of_nan_in_every_view_has_no_label(rng):
+    views = [20 + gaussians(classes(), rng), text_view(classes()).toarray()]
+    for view in views:
+        view[0], view[1] = np.nan, 0
+    model = fit(views)
+    assert_array_equal(np.flatnonzero(model.labels_ < 0), [0])
+    assert_array_equal(model.predict(views), model.labels_)
+
+
+# Promises.
+
+
+def test_one_more_cluster_makes_no_jump(rng):
+    truth = classes(3200, 160)
+    views = [gaussians(truth, rng, 64, 0.6) for _ in range(2)]
+    scores = [accuracy(truth, fit(views, k).labels_) for k in (159, 160, 161)]
+    assert np.ptp(scores) < 0.03
+    assert scores[1] > 0.9
+
+
+def test_identical_rows_share_a_label_though_only_one_was_fitted(rng):
+    rows = np.tile(rng.normal(size=(600, 10)), (2, 1))
+    assert_array_equal(*fit([rows], max_samples=400).labels_.reshape(2, -1))
+
+
+def test_must_link_holds_beside_known_labels(rng):
+    truth, known = np.arange(400) // 100, np.full(400, -1)
+    known[[0, 1, 100]] = 0, 1, 2
+    model = fit([gaussians(truth, rng)], known_labels=known, must_link=[(0, 2), (1, 3), (100, 399)])
+    assert_array_equal(model.labels_[[0, 2, 1, 3, 100, 399]], [0, 0, 1, 1, 2, 2])
+
+
+def test_must_link_gives_an_absent_sample_its_partners_label(rng):
+    view = gaussians(classes(), rng)
+    view[0] = np.nan
+    labels = fit([view], must_link=[(0, 1)]).labels_
+    assert labels[0] == labels[1] >= 0
+
+
+def test_predict_gives_the_fitted_rows_their_labels_in_noisy_data(rng):
+    truth = classes(700, 15)
+    views = [gaussians(truth, rng, 100, 0.2) for _ in range(2)]
+    model = fit(views, 15)
+    assert accuracy(truth, model.labels_) < 0.9
+    assert np.mean(model.predict(views) == model.labels_) > 0.99
+
+
+@pytest.mark.parametrize("keyword", ["must_link", "cannot_link", "known_labels"])
+def test_prior_knowledge_changes_the_labels_and_not_the_embedding(rng, keyword):
+    truth = np.arange(240) % K
+    views = [gaussians(truth, rng, 20, 0.7), gaussians(truth, rng, 30, 0.7)]
+    wrong = {
+        "must_link": [(0, 1), (2, 3)],
+        "cannot_link": [(a, b) for a in range(0, 240, 8) for b in range(4, 240, 8)],
+        "known_labels": np.append([0, 0, 1, 1], np.full(236, -1)),
+    }
+    free, guided = fit(views), fit(views, **{keyword: wrong[keyword]})
+    assert accuracy(free.labels_, guided.labels_) < 1
+    assert_allclose(guided.embedding_, free.embedding_, atol=1e-6)
