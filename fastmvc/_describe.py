@@ -202,8 +202,9 @@ def _separation(
     """Each cluster's F1 score for the rule of the nearest mean."""
     found = np.flatnonzero(counts)
     scores = np.where(counts > 0, 0.0, np.nan)
-    if len(found) and projection.width:
-        means = (sums[found] / counts[found, None]).astype(np.float32)
+    means = (sums[found] / counts[found, None]).astype(np.float32)
+    # Equal means, as in a constant view, separate nothing.
+    if projection.width and (len(means) == 1 or (means != means[:1]).any()):
         step = partial(_nearest_counts, projection, means, found)
         hits, taken = sum_blocks(step, view.data, projection.block(view.data), labels)
         scores[found] = 2 * hits / (taken + counts[found])

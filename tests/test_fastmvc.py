@@ -49,6 +49,7 @@ def inputs():
         "a strong view and a weak one": [first, second],
         "many rows": [dense_view(classes(340), 6, seed, 0.8) for seed in (0, 1)],
         "a wide view": [dense_view(truth, 60, 2, 0.7), second],
+        "faint clusters": [dense_view(truth, 40, 4, 2.0)],
         "one line": [2.0 * truth[:, None] + rng.normal(size=(120, 5)), first],
         "noise": [first, rng.normal(size=(120, 8))],
         "copies": [first, second, first, first + 0.3 * rng.normal(size=first.shape)],
@@ -73,6 +74,12 @@ def test_a_fit_from_end_to_end(name, monkeypatch):
     assert_allclose(model.view_weights_, weights, rtol=1e-3)
     assert_allclose(gram(model.embedding_), gram(embedding), atol=2e-3)
     assert_allclose(model.graph_.toarray(), edges, atol=2e-3)
+
+
+def test_samples_that_only_noise_tells_of_take_no_part_in_the_graph():
+    view, noise = INPUTS["noise"]
+    model = FastMVC(K, random_state=0).fit([without(view, slice(20)), noise])
+    assert_array_equal(np.flatnonzero(model.graph_.sum(1)), range(20, 120))
 
 
 @pytest.mark.parametrize("clumping", [0.0, 0.2, 0.6])
@@ -110,7 +117,7 @@ def test_the_lift_and_the_number_of_directions(width, decay):
 @given(generators)
 def test_near_copies_share_their_credit(rng):
     base, credits = rng.standard_normal((60, 12)), rng.random(6)
-    terms = [base + size * rng.standard_normal(base.shape) for size in (0, 0, 0.15, 0.4, 3, 0.1)]
+    terms = [base + size * rng.standard_normal(base.shape) for size in (0, 0.03, 0.15, 0.4, 3, 0.1)]
     terms[3][:25], terms[5][15:] = 0, 0
     agreement = ViewAgreement.empty(60, rng)
     for term, credit in zip(terms, credits, strict=True):
@@ -165,7 +172,7 @@ def test_every_cut_of_the_tree(rng, balanced):
 
 @given(generators, st.sampled_from([0.002, 0.2, 0.9]))
 def test_the_separation_that_clusters_need(rng, credit):
-    edges, points, labels = scene(rng, noise=rng.choice([0.2, 0.4, 1]))
+    edges, points, _ = scene(rng, noise=rng.choice([0.2, 0.4, 1]))
     smoothed = points + rng.uniform(0.3, 2) * (plain.smooth(edges, points) - points)
     found = modes.Separation.of(single(points), single(smoothed), credit)
     valley, z_score, roughness, tested = plain.separation(points, smoothed, credit)
@@ -173,9 +180,17 @@ def test_the_separation_that_clusters_need(rng, credit):
         [found.valley, found.z_score, found.roughness], [valley, z_score, roughness], rtol=1e-4
     )
     assert_allclose(found.points, tested, atol=1e-5)
-    leaves = Leaves.of(stored(edges), single(points), labels)
-    expected = [plain.is_isolated(edges, labels == label, roughness) for label in range(4)]
-    assert_array_equal(found.is_isolated(leaves.links, leaves.sizes), expected)
+
+
+@pytest.mark.parametrize("roughness", [0.05, 0.5])
+def test_which_clusters_are_isolated(roughness):
+    labels, points = np.repeat([0, 1, 2], [20, 70, 200]), np.eye(290, 2, dtype=np.float32)
+    separation = replace(modes.Separation.of(points, points, 1), roughness=roughness)
+    for weight in np.geomspace(1e-6, 1e-3, 40):
+        edges = np.where(labels[:, None] == labels, 0.01, weight)
+        leaves = Leaves.of(stored(edges), points, labels)
+        expected = [plain.is_isolated(edges, labels == label, roughness) for label in range(3)]
+        assert_array_equal(separation.is_isolated(leaves.links, leaves.sizes), expected)
 
 
 @given(generators)

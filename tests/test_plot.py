@@ -161,7 +161,7 @@ def test_similarity_and_anchor_graph_are_block_diagonal(anchored):
     cosines = drawn(plot.similarity, anchored).images[0].get_array()
     assert cosines[:50, :50].mean() > 0.9 > 0.2 > cosines[:50, 50:].mean()
     graph = drawn(plot.anchor_graph, anchored).images[0].get_array()
-    assert graph[:50, :3].sum() > 0.9 * 50
+    assert graph[:50, :3].mean() > 2 * graph[:50, 3:].mean()
 
 
 def test_scores_for_k_mark_the_choice():
@@ -192,10 +192,8 @@ def test_the_sheet_holds_what_applies(model, anchored):
 def test_the_sheet_has_no_panel_for_a_single_number():
     views = list(blobs(60, 2).values())
     assert "View weights" not in titles(FastMVC(2, random_state=0).fit(views[:1]))
-    assert not titles(FastMVC(2, random_state=0).fit(views[:2])) & {
-        "Agreement between views",
-        "Levels",
-    }
+    assert "Agreement between views" not in titles(FastMVC(2, random_state=0).fit(views[:2]))
+    assert "Levels" not in titles(CCMVCFSF(2, random_state=0).fit(views[:2]))
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

@@ -11,8 +11,8 @@ from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import normalize, scale
 from threadpoolctl import threadpool_limits
 
+from benchmarks.cases.methods import ari
 from benchmarks.data import load_suite
-from benchmarks.report.new_rows import ari
 from benchmarks.report.parts import BLANK, Header, Parts, Size, decimals
 from fastmvc import FastMVC
 

@@ -6,17 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import adjusted_rand_score
 
-from benchmarks.data import UNKNOWN, load_suite
+from benchmarks.cases.methods import ari
+from benchmarks.data import load_suite
 from benchmarks.report.parts import Header, Parts, Size, decimals
 from fastmvc import FastMVC, load
 
 SETS = "tweet89", "agnews", "banking77", "googlenews", "stackoverflow", "clinc150"
-
-
-def ari(truth: np.ndarray, labels: np.ndarray) -> float:
-    return 100 * adjusted_rand_score(truth[truth != UNKNOWN], labels[truth != UNKNOWN])
 
 
 def _fed(n_clusters: Any, views: list[Any], parts: list[np.ndarray]) -> list[np.ndarray]:
