@@ -217,8 +217,8 @@ def _best_partition(
         embedding = smooth(Sparse.of(matrix.to_scipy() + pairs), points[graph.rows])[0]
         matrix = Sparse.of(matrix.to_scipy() + pairs.maximum(0))
     matrix, n_known = sharpen(matrix, embedding), state.samples.constraints.n_labels
-    are_all_named = len(np.unique(constraints.known[:, 1])) == n_clusters
-    if (earlier >= 0).any() and not are_all_named:
+    n_named = len(np.unique(constraints.known[:, 1]))
+    if (earlier >= 0).any() and n_named != n_clusters:
         return continued(matrix, embedding, earlier, separation, n_clusters, rng)
     if n_clusters is None:
         partition = refined(discovered(matrix, embedding, separation))
@@ -226,7 +226,7 @@ def _best_partition(
             return partition
     n_clusters = n_clusters or n_known
     start = _kmeans(embedding, constraints, n_clusters, rng)
-    if len(np.unique(constraints.known[:, 1])) == n_clusters:  # Every cluster has been named.
+    if n_named == n_clusters:  # Every cluster has been named.
         return corrected(matrix, embedding, start, separation, is_final=True)
     return refined(corrected(matrix, embedding, start, separation, is_final=False))
 
