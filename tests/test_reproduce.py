@@ -123,5 +123,5 @@ def test_anchor_variants_find_clear_clusters(case: Case) -> None:
 
 def test_a_table_is_markdown(tmp_path: Path) -> None:
     Output(tmp_path).table("scores", ["Set", "A", "B"], [["x", 1.26, beside(2, 3.04)]])
-    lines = (tmp_path / "scores.txt").read_text().splitlines()
+    lines = (tmp_path / "reproduce-scores.md").read_text().splitlines()[2:-2]
     assert lines == ["| Set | A | B |", "| --- | --: | --: |", "| x | 1.3 | 2.0 (3.0) |"]

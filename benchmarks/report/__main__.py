@@ -9,6 +9,7 @@ from pathlib import Path
 
 from benchmarks.cases.methods import ESTIMATORS, warm_up
 from benchmarks.data import MissingData
+from benchmarks.pages import DOCS, write_tables
 from benchmarks.report.parts import Header, Picture, Size, markdown
 
 SECTIONS = (
@@ -36,9 +37,9 @@ def _arguments() -> argparse.Namespace:
         "--write",
         nargs="?",
         type=Path,
-        const=Path(__file__).parents[2] / "docs",
+        const=DOCS,
         metavar="DIR",
-        help="also write DIR/results/SECTION.txt and DIR/images/ (by default in docs)",
+        help="also rewrite the tables in DIR's pages, and DIR/images/ (by default in docs)",
     )
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(SECTIONS):
@@ -62,9 +63,7 @@ def _report(section: str, size: Size, folder: Path | None) -> None:
         elif folder:
             part.figure.savefig(_prepared(folder / "images" / part.name), dpi=130)
     if folder:
-        _prepared(folder / "results" / f"{section}.txt").write_text(
-            "\n".join(lines) + "\n", "utf-8"
-        )
+        write_tables(folder, f"report {section}", "\n".join(lines))
 
 
 def main() -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from benchmarks.data import MissingData
+from benchmarks.pages import DOCS
 from benchmarks.reproduce import (
     ablation,
     anchor_ablation,
@@ -46,8 +47,8 @@ def main() -> None:
         "-o",
         "--output",
         type=Path,
-        default=Path(__file__).parents[2] / "docs" / "reproduction",
-        help="the folder to write to (default: docs/reproduction)",
+        default=DOCS,
+        help="the folder whose pages get the tables (default: docs)",
     )
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.experiment if name not in EXPERIMENTS]:

@@ -1,10 +1,12 @@
-"""Markdown tables and small PNG figures, as docs/reproduction.md includes them."""
+"""Markdown tables and small PNG figures, for docs/reproduction.md."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from benchmarks.pages import write_tables
 
 
 def _line(cells: Iterable[Any]) -> str:
@@ -23,18 +25,14 @@ def verdict(holds: Any) -> str:
 
 @dataclass(frozen=True)
 class Output:
-    """The folder that receives the results."""
+    """The folder of the pages. Figures go into its `reproduction/`."""
 
     folder: Path
-
-    def _path(self, name: str) -> Path:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        return self.folder / name
 
     def table(self, name: str, header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> None:
         rule = ["---", *["--:"] * (len(header) - 1)]
         text = "".join(map(_line, [header, rule, *rows]))
-        self._path(f"{name}.txt").write_text(text, encoding="utf-8")
+        write_tables(self.folder, f"reproduce {name}", text)
         print(text)
 
     @contextmanager
@@ -57,4 +55,6 @@ class Output:
         lines, labels = axes[0].get_legend_handles_labels()
         if lines:
             figure.legend(lines, labels, loc="outside upper center", ncols=3, frameon=False)
-        figure.savefig(self._path(f"{name}.png"), dpi=90, metadata={"Software": None})
+        path = self.folder / "reproduction" / f"{name}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        figure.savefig(path, dpi=90, metadata={"Software": None})
