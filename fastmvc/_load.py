@@ -15,10 +15,29 @@ _ESTIMATORS = {estimator.__name__: estimator for estimator in (FastMVC, CCMVCFSF
 def load(path: str | os.PathLike[str]) -> Any:
     """Read a model that `save` wrote. Nothing in the file is unpickled or executed.
 
+    Parameters
+    ----------
+    path : str or path-like
+        The model file.
+
+    Returns
+    -------
+    FastMVC, CCMVCFSF or CICAG
+        The fitted estimator.
+
     Raises
     ------
     ValueError
         If the file is truncated or damaged, is no fastmvc model, or has a newer format.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from fastmvc import FastMVC, load
+    >>> X, _ = make_blobs(300, n_features=20, centers=3, random_state=0)
+    >>> FastMVC(3, random_state=0).fit([X[:, :10], X[:, 10:]]).save("blobs.fastmvc")
+    >>> load("blobs.fastmvc").n_clusters_
+    3
     """
     with open(path, "rb") as file:  # noqa: PTH123
         try:

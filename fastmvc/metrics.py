@@ -24,6 +24,24 @@ def accuracy(labels_true: ArrayLike, labels_pred: ArrayLike) -> float:
     """The share of samples that are right under the best one-to-one match of clusters to classes.
 
     A sample that was left without a cluster (−1) counts as wrong.
+
+    Parameters
+    ----------
+    labels_true : array-like of shape (n_samples,)
+        The classes, as numbers or names.
+    labels_pred : array-like of shape (n_samples,)
+        The clusters.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Examples
+    --------
+    >>> from fastmvc import metrics
+    >>> metrics.accuracy(["cat", "cat", "dog", "dog"], [1, 1, 0, 2])
+    0.75
     """
     table, n_samples = _overlap(labels_true, labels_pred)
     return float(table[linear_sum_assignment(table, maximize=True)].sum() / n_samples)
@@ -33,6 +51,24 @@ def purity(labels_true: ArrayLike, labels_pred: ArrayLike) -> float:
     """The share of samples that belong to their cluster's most common class.
 
     A sample that was left without a cluster (−1) counts as wrong.
+
+    Parameters
+    ----------
+    labels_true : array-like of shape (n_samples,)
+        The classes, as numbers or names.
+    labels_pred : array-like of shape (n_samples,)
+        The clusters.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Examples
+    --------
+    >>> from fastmvc import metrics
+    >>> metrics.purity(["cat", "cat", "dog", "dog"], [1, 1, 0, 2])
+    1.0
     """
     table, n_samples = _overlap(labels_true, labels_pred)
     return float(table.max(0, initial=0).sum() / n_samples)

@@ -65,10 +65,40 @@ def base_partition(
     random_state: Any = None,
     n_jobs: int | None = None,
 ) -> np.ndarray:
-    """H_t: the k leading eigenvectors of a view's kernel, as `CCMVCFSF` with that `kernel` has it.
+    """The base partition H_t of `CCMVCFSF`: the k leading eigenvectors of a view's kernel.
 
-    Takes any view that the estimators take, and returns an n × k float32 array. Its columns are
-    orthonormal, or zero beyond the view's rank.
+    Parameters
+    ----------
+    view : matrix, data frame, Kernel, Graph or Partition
+        Any view that the estimators take.
+    n_clusters : int
+        k, the number of eigenvectors.
+    kernel : {"linear", "smoothed", "neighbors"}, default="linear"
+        As for `CCMVCFSF`.
+    scaling : str, default="auto"
+        As for `FastMVC`.
+    random_state, n_jobs
+        As for `FastMVC`.
+
+    Returns
+    -------
+    ndarray of shape (n_samples, n_clusters)
+        In float32. Its columns are orthonormal, or zero beyond the view's rank.
+
+    References
+    ----------
+    Wan et al., "Contrastive Continual Multiview Clustering With Filtered Structural Fusion", 2024.
+    https://doi.org/10.1109/TNNLS.2024.3502455
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.datasets import make_blobs
+    >>> from fastmvc import ops
+    >>> X, _ = make_blobs(300, n_features=20, centers=3, random_state=0)
+    >>> partition = ops.base_partition(X, 3, random_state=0)
+    >>> np.allclose(partition.T @ partition, np.eye(3), atol=1e-3)
+    True
     """
     checked, seed = as_view(0, view), parameters.draw_seed(random_state)
     n_clusters, kernel = _clusters(n_clusters, checked.n_rows), parameters.kernel_name(kernel)
@@ -90,11 +120,29 @@ def nearest_neighbors(
     random_state: Any = None,
     n_jobs: int | None = None,
 ) -> np.ndarray:
-    """The n × K row numbers of each row's nearest others by cosine, best first.
+    """Each row's nearest other rows by cosine similarity.
 
-    It is exact up to 5,000 rows, or with `recall=1`. Beyond, it searches as widely as it takes to
-    find about a share `recall` of the true neighbors, judged on 256 rows. Only a positive cosine
-    counts; −1 pads a row that has too few.
+    The search is exact up to 5,000 rows, or with ``recall=1``, and else approximate.
+
+    Parameters
+    ----------
+    points : array-like of shape (n_samples, n_features)
+    n_neighbors : int
+    recall : float, default=0.9
+        The share of the true neighbors to find, as estimated on 256 rows.
+    random_state, n_jobs
+        As for `FastMVC`.
+
+    Returns
+    -------
+    ndarray of shape (n_samples, n_neighbors)
+        Row numbers, nearest first. Only a positive cosine counts; −1 pads a row that has too few.
+
+    Examples
+    --------
+    >>> from fastmvc import ops
+    >>> ops.nearest_neighbors([[1, 0], [1, 0.1], [0, 1], [0.1, 1]], 1).tolist()
+    [[1], [0], [3], [2]]
     """
     values = operands.directions("points", points)
     n_neighbors = parameters.integer("n_neighbors", n_neighbors)
@@ -117,11 +165,43 @@ def sample_partners(
     random_state: Any = None,
     n_jobs: int | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Clustering then sample: each sample's positive and negative partners.
+    """Each sample's positive and negative partners, by the paper's "clustering then sample".
 
-    k-means divides the unit rows of the n × k `partition` into `n_clusters` (by default k). The
-    counts are as for `CCMVCFSF`. Returns n × m_p and n × m_n row numbers, best first, padded
-    with −1.
+    k-means clusters the unit rows of `partition`. A sample's positives are the nearest of random
+    candidates from its own cluster, and its negatives the farthest of those from the others.
+
+    Parameters
+    ----------
+    partition : array-like of shape (n_samples, k)
+        A base partition.
+    n_clusters : int, optional
+        The number of k-means clusters; by default k.
+    n_candidates, n_positive, n_negative : int, optional
+        As for `CCMVCFSF`.
+    random_state, n_jobs
+        As for `FastMVC`.
+
+    Returns
+    -------
+    positives : ndarray of shape (n_samples, n_positive)
+        Row numbers, nearest first, padded with −1.
+    negatives : ndarray of shape (n_samples, n_negative)
+        Row numbers, farthest first, padded with −1.
+
+    References
+    ----------
+    Wan et al., "Contrastive Continual Multiview Clustering With Filtered Structural Fusion", 2024.
+    https://doi.org/10.1109/TNNLS.2024.3502455
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from fastmvc import ops
+    >>> X, y = make_blobs(300, n_features=20, centers=3, random_state=0)
+    >>> partition = ops.base_partition(X, 3, random_state=0)
+    >>> positives, negatives = ops.sample_partners(partition, random_state=0)
+    >>> bool((y[positives[:, 0]] == y).all()), bool((y[negatives[:, 0]] != y).all())
+    (True, True)
     """
     values = operands.directions("partition", partition)
     n_samples = len(values)
@@ -139,10 +219,34 @@ def merge_pairs(
     *,
     n_jobs: int | None = None,
 ) -> sp.csr_array:
-    """W of Eq. 10, from the (positive, negative) partners of one view after another.
+    """The pair matrix W of Eq. 10, from the partners of one view after another.
 
-    W is symmetric, with 5 for a positive pair and −1 for a negative one; a pair listed as both
-    is unrelated. A sample keeps at most `budget` partners, the first ranks of every list.
+    W is symmetric, with 5 for a positive pair, −1 for a negative one, and 0 for one listed as both.
+
+    Parameters
+    ----------
+    partners : sequence of (positives, negatives)
+        For each view, two arrays of row numbers as `sample_partners` returns them.
+    budget : int, optional
+        The most partners that a sample keeps: the first ranks of every list. By default all.
+    n_jobs : int, optional
+        The number of threads.
+
+    Returns
+    -------
+    sparse array of shape (n_samples, n_samples)
+
+    References
+    ----------
+    Wan et al., "Contrastive Continual Multiview Clustering With Filtered Structural Fusion", 2024.
+    https://doi.org/10.1109/TNNLS.2024.3502455
+
+    Examples
+    --------
+    >>> from fastmvc import ops
+    >>> positives, negatives = [[1], [0], [-1]], [[2], [-1], [0]]
+    >>> ops.merge_pairs([(positives, negatives)]).toarray().tolist()
+    [[0.0, 5.0, -1.0], [5.0, 0.0, 0.0], [-1.0, 0.0, 0.0]]
     """
     lists: list[np.ndarray] = []
     for positives, negatives in partners:
@@ -172,7 +276,39 @@ def mine_pairs(
     random_state: Any = None,
     n_jobs: int | None = None,
 ) -> sp.csr_array:
-    """The sparse n × n W of one partition: `sample_partners`, then `merge_pairs`."""
+    """The pair matrix W of one partition: `sample_partners`, then `merge_pairs`.
+
+    Parameters
+    ----------
+    partition : array-like of shape (n_samples, k)
+        A base partition.
+    n_clusters : int, optional
+        The number of k-means clusters; by default k.
+    n_candidates, n_positive, n_negative : int, optional
+        As for `CCMVCFSF`.
+    random_state, n_jobs
+        As for `FastMVC`.
+
+    Returns
+    -------
+    sparse array of shape (n_samples, n_samples)
+        5 for a positive pair, and −1 for a negative one.
+
+    References
+    ----------
+    Wan et al., "Contrastive Continual Multiview Clustering With Filtered Structural Fusion", 2024.
+    https://doi.org/10.1109/TNNLS.2024.3502455
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from fastmvc import ops
+    >>> X, _ = make_blobs(300, n_features=20, centers=3, random_state=0)
+    >>> partition = ops.base_partition(X, 3, random_state=0)
+    >>> pairs = ops.mine_pairs(partition, random_state=0)
+    >>> pairs.shape, float(pairs.min()), float(pairs.max())
+    ((300, 300), -1.0, 5.0)
+    """
     counts = {"n_candidates": n_candidates, "n_positive": n_positive, "n_negative": n_negative}
     partners = sample_partners(
         partition, n_clusters, **counts, random_state=random_state, n_jobs=n_jobs
@@ -181,7 +317,34 @@ def mine_pairs(
 
 
 def contrastive_loss(partition: ArrayLike, pairs: Any, *, n_jobs: int | None = None) -> float:
-    """Tr(CW) with C = HHᵀ/‖H‖² (Eq. 9), for an n × k H and n × n pairs W. Higher is better."""
+    """Tr(CW) with C = HHᵀ/‖H‖² (Eq. 9): how well a partition agrees with the pairs.
+
+    Parameters
+    ----------
+    partition : array-like of shape (n_samples, k)
+        H.
+    pairs : sparse matrix or array-like of shape (n_samples, n_samples)
+        W.
+    n_jobs : int, optional
+        The number of threads.
+
+    Returns
+    -------
+    float
+        Higher is better, despite the paper's name for it.
+
+    References
+    ----------
+    Wan et al., "Contrastive Continual Multiview Clustering With Filtered Structural Fusion", 2024.
+    https://doi.org/10.1109/TNNLS.2024.3502455
+
+    Examples
+    --------
+    >>> from fastmvc import ops
+    >>> pairs = [[0, 5], [5, 0]]
+    >>> ops.contrastive_loss([[1, 0], [1, 0]], pairs), ops.contrastive_loss([[1, 0], [0, 1]], pairs)
+    (5.0, 0.0)
+    """
     values = operands.matrix("partition", partition)
     weights = operands.pair_matrix(pairs, len(values), values.dtype)
     size = np.einsum("ij,ij->", values, values, dtype=np.float64)
@@ -212,10 +375,32 @@ def fuse_partitions(
         W. It may be indefinite.
     weight : float
         λ/k, at least 0.
-    tol : float
+    tol : float, default=1e-4
         Stop at this relative gain.
-    max_iter : int
+    max_iter : int, default=300
         The most iterations.
+    n_jobs : int, optional
+        The number of threads.
+
+    Returns
+    -------
+    Fusion
+        The consensus H, the rotation M and the objective's history.
+
+    References
+    ----------
+    Wan et al., "Contrastive Continual Multiview Clustering With Filtered Structural Fusion", 2024.
+    https://doi.org/10.1109/TNNLS.2024.3502455
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from fastmvc import ops
+    >>> X, _ = make_blobs(300, n_features=20, centers=3, random_state=0)
+    >>> previous, current = (ops.base_partition(half, 3) for half in (X[:, :10], X[:, 10:]))
+    >>> pairs = ops.mine_pairs(previous, random_state=0)
+    >>> ops.fuse_partitions(previous, current, pairs, weight=0.01).consensus.shape
+    (300, 3)
     """
     old = operands.matrix("previous", previous)
     new = operands.matrix("current", current, old.dtype)
@@ -242,15 +427,55 @@ def _scores_of(block: np.ndarray) -> np.ndarray:
 
 
 def project_simplex(scores: ArrayLike, *, n_jobs: int | None = None) -> np.ndarray:
-    """The nearest n × m matrix to `scores` whose rows are non-negative and sum to 1."""
+    """The nearest matrix to `scores` whose rows are non-negative and sum to 1.
+
+    Parameters
+    ----------
+    scores : array-like of shape (n_samples, n_anchors)
+    n_jobs : int, optional
+        The number of threads.
+
+    Returns
+    -------
+    ndarray of shape (n_samples, n_anchors)
+
+    Examples
+    --------
+    >>> from fastmvc import ops
+    >>> ops.project_simplex([[2.0, 0.0], [0.5, 0.0]]).tolist()
+    [[1.0, 0.0], [0.75, 0.25]]
+    """
     values = operands.matrix("scores", scores)
     with running(n_jobs):
         return project_rows_on_simplex(values)
 
 
 def project_balanced(scores: ArrayLike, *, n_jobs: int | None = None) -> np.ndarray:
-    """The nearest n × m matrix to `scores` that is non-negative, with rows that sum to 1 and
-    columns that sum to n/m (to 1e-9 in float64 and 1e-5 in float32, relatively)."""
+    """As `project_simplex`, with columns that each sum to n_samples / n_anchors.
+
+    The column sums are met to a relative 1e-9 in float64, and 1e-5 in float32.
+
+    Parameters
+    ----------
+    scores : array-like of shape (n_samples, n_anchors)
+    n_jobs : int, optional
+        The number of threads.
+
+    Returns
+    -------
+    ndarray of shape (n_samples, n_anchors)
+
+    References
+    ----------
+    Lu et al., "Capturing Individuality and Commonality Between Anchor Graphs for Multi-View
+    Clustering", 2025. https://doi.org/10.24963/ijcai.2025/652
+
+    Examples
+    --------
+    >>> from fastmvc import ops
+    >>> ops.project_balanced([[1.0, 0.0], [0.0, 0.0]]).round(3).tolist()
+    [[0.75, 0.25], [0.25, 0.75]]
+    """
     values = operands.matrix("scores", scores)
     tol = 1e-5 if values.dtype == np.float32 else 1e-9
     with running(n_jobs):
@@ -263,10 +488,36 @@ def project_balanced(scores: ArrayLike, *, n_jobs: int | None = None) -> np.ndar
 def balanced_dual(
     scores: ArrayLike, shift: ArrayLike, *, n_jobs: int | None = None
 ) -> tuple[float, np.ndarray]:
-    """The dual of `project_balanced` at ν = `shift`, with the rows' multipliers μ at their optimum.
+    """The value and gradient of the dual of `project_balanced`, for n samples and m anchors.
 
-    Returns the value Σ(‖z‖²/2 − ⟨s + ν, z⟩) + (n/m)·Σν, z being the simplex projection of each row
-    s + ν, and the gradient n/m − column sums. At ν = 0 the value is that of `project_simplex`.
+    The multipliers μ of the row sums are at their optimum.
+
+    Parameters
+    ----------
+    scores : array-like of shape (n_samples, n_anchors)
+    shift : array-like of shape (n_anchors,)
+        ν, the multipliers of the column sums.
+    n_jobs : int, optional
+        The number of threads.
+
+    Returns
+    -------
+    value : float
+        Σ(‖z‖²/2 − ⟨s + ν, z⟩) + (n/m)·Σν, where z is the simplex projection of each row s + ν.
+    gradient : ndarray of shape (n_anchors,)
+        n/m minus the column sums of those projections.
+
+    References
+    ----------
+    Lu et al., "Capturing Individuality and Commonality Between Anchor Graphs for Multi-View
+    Clustering", 2025. https://doi.org/10.24963/ijcai.2025/652
+
+    Examples
+    --------
+    >>> from fastmvc import ops
+    >>> value, gradient = ops.balanced_dual([[1.0, 0.0], [0.0, 0.0]], [0.0, 0.0])
+    >>> value, gradient.tolist()
+    (-0.25, [-0.5, 0.5])
     """
     values = operands.matrix("scores", scores)
     at = operands.vector("shift", shift, values.shape[1])

@@ -62,6 +62,17 @@ def cluster(
     -------
     AnnData, MuData or None
         The copy, if one was asked for.
+
+    Examples
+    --------
+    >>> from anndata import AnnData
+    >>> from sklearn.datasets import make_blobs
+    >>> from fastmvc import tl
+    >>> X, _ = make_blobs(300, n_features=20, centers=3, random_state=0)
+    >>> cells = AnnData(X[:, :10], obsm={"protein": X[:, 10:]})
+    >>> tl.cluster(cells, use_rep=["X", "protein"])
+    >>> cells.obs["fastmvc"].value_counts().tolist()
+    [100, 100, 100]
     """
     if not hasattr(data, "obs_names"):
         raise TypeError(f"data must be an AnnData or a MuData, not {type(data).__name__}")

@@ -111,12 +111,12 @@ class MultiViewClusterer(ClusterMixin, OutputMixin, BaseEstimator, auto_wrap_out
 
     @property
     def labels_(self) -> np.ndarray:
-        """Each sample's cluster; −1 for a sample of which no view tells anything."""
+        """Each sample's cluster; −1 for a sample that is absent from every view."""
         return self._whole.clustering.labels.copy()
 
     @property
     def embedding_(self) -> np.ndarray:
-        """The samples in the space where k-means found the clusters."""
+        """The samples' joint coordinates, in which the clusters were found."""
         with running(self.n_jobs):
             return self._whole.embedding()
 
@@ -235,33 +235,96 @@ class MultiViewClusterer(ClusterMixin, OutputMixin, BaseEstimator, auto_wrap_out
         Returns
         -------
         ndarray of shape (n_samples,)
-            A lazy Dask array if a view is one. −1 where no view tells anything.
+            A lazy Dask array if a view is one. −1 for a sample that is absent from every view.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_blobs
+        >>> from fastmvc import FastMVC, metrics
+        >>> X, y = make_blobs(300, n_features=20, centers=3, random_state=0)
+        >>> model = FastMVC(random_state=0).fit([X[:200, :10], X[:200, 10:]])
+        >>> metrics.accuracy(y[200:], model.predict([X[200:, :10], None]))
+        1.0
         """
         return self._apply(label_rows, views, batch)[0]
 
     def transform(self, views: Any, *, batch: Any = None) -> np.ndarray:
-        """New samples in the space of `embedding_`. Takes what `predict` takes."""
+        """New samples in the space of `embedding_`.
+
+        Parameters
+        ----------
+        views : list, tuple or dict
+            Any of the fitted views, as for `predict`.
+        batch : name, or array-like of shape (n_samples,), optional
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_components)
+        """
         return self._as_output(views, *self._apply(embedding_rows, views, batch))
 
     def confidence(self, views: Any, *, batch: Any = None) -> np.ndarray:
-        """How clearly each new sample belongs to its cluster. Takes what `predict` takes.
+        """How clearly each new sample belongs to its cluster.
 
         It is 1 − (distance to the nearest center) / (distance to the next): 0 on a border, 1 at a
         center. It ranks samples and is not a probability.
+
+        Parameters
+        ----------
+        views : list, tuple or dict
+            Any of the fitted views, as for `predict`.
+        batch : name, or array-like of shape (n_samples,), optional
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
         """
         return self._apply(confidence_rows, views, batch)[0]
 
     def score(self, views: Any, y: Any = None) -> float:
-        """The mean `confidence` of new samples; `y` is ignored."""
+        """The mean `confidence` of new samples.
+
+        Parameters
+        ----------
+        views : list, tuple or dict
+            Any of the fitted views, as for `predict`.
+        y : ignored
+
+        Returns
+        -------
+        float
+        """
         return float(self.confidence(views).mean())
 
     def fit_transform(self, views: Any, y: Any = None, **knowledge: Any) -> np.ndarray:
-        """Fit, and return `embedding_`."""
+        """Fit, and return `embedding_`.
+
+        Parameters
+        ----------
+        views, y, **knowledge
+            As for `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_components)
+        """
         self.fit(views, **knowledge)
         return self._as_output(views, self.embedding_, self.sample_ids_)
 
     def fit_predict(self, views: Any, y: Any = None, **knowledge: Any) -> np.ndarray:
-        """Fit, and return `labels_`."""
+        """Fit, and return `labels_`.
+
+        Parameters
+        ----------
+        views, y, **knowledge
+            As for `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         return self.fit(views, **knowledge).labels_
 
     def save(self, path: str | os.PathLike[str], samples: bool = True) -> None:

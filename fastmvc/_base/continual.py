@@ -53,6 +53,11 @@ class ContinualClusterer(MultiViewClusterer):
         batch : array-like of shape (n_samples,), optional
             For `FastMVC`: each sample's donor, site or chemistry, which the clusters are not to
             follow. A Series is matched by ID.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
         knowledge = must_link, cannot_link, known_labels
         if isinstance(views, Iterator) and self.view_widths is None:
@@ -73,7 +78,7 @@ class ContinualClusterer(MultiViewClusterer):
         known_labels: Any = None,
         batch: Any = None,
     ) -> Self:
-        """Take in one more view; the earlier ones are not needed. An unfitted model is started.
+        """Add one more view; the earlier ones are not needed. An unfitted model is fitted.
 
         A cluster that persists keeps its number. If the call fails, the model is as it was.
 
@@ -88,6 +93,20 @@ class ContinualClusterer(MultiViewClusterer):
         batch : array-like, optional
             As in `fit`, for the view's rows or for all samples. The model remembers it, so only
             new samples need it again.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_blobs
+        >>> from fastmvc import FastMVC
+        >>> X, _ = make_blobs(300, n_features=20, centers=3, random_state=0)
+        >>> model = FastMVC(random_state=0).fit({"left": X[:, :10]})
+        >>> model.add_view(X[:, 10:], "right").view_names_
+        ['left', 'right']
         """
         before = self._whole if self.__sklearn_is_fitted__() else None
         taken = self.view_names_ if before else []

@@ -48,6 +48,42 @@ class CCMVCFSF(ContinualClusterer):
         The most iterations of one fusion.
     view_widths, scaling, max_samples, random_state, n_jobs, verbose
         As for `FastMVC`.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        Each sample's cluster, or −1 if it is absent from every view.
+    n_clusters_ : int
+        The number of clusters, given or found.
+    consensus_ : ndarray of shape (n_fitted, n_clusters)
+        The consensus partition H*, on the fitted rows (see `max_samples`).
+    pairs_ : sparse array of shape (n_fitted, n_fitted)
+        The pair matrix W.
+    objectives_ : list of ndarray
+        For each view, the objective after each iteration of its fusion.
+    cluster_names_, label_history_
+        As for `FastMVC`.
+    sample_ids_, view_names_, scaling_, embedding_, cluster_centers_, confidence_
+        As for `FastMVC`.
+    k_scores_, objective_, n_iter_, n_features_in_, feature_names_in_
+        As for `FastMVC`.
+
+    References
+    ----------
+    Xinhang Wan, Jiyuan Liu, Hao Yu, Qian Qu, Ao Li, Xinwang Liu, Ke Liang, Zhibin Dong and En Zhu,
+    "Contrastive Continual Multiview Clustering With Filtered Structural Fusion", IEEE Transactions
+    on Neural Networks and Learning Systems, 2024. https://doi.org/10.1109/TNNLS.2024.3502455
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from fastmvc import CCMVCFSF, metrics
+    >>> X, y = make_blobs(300, n_features=20, centers=3, random_state=0)
+    >>> model = CCMVCFSF(3, random_state=0).add_view(X[:, :10]).add_view(X[:, 10:])
+    >>> model.consensus_.shape
+    (300, 3)
+    >>> metrics.accuracy(y, model.labels_)
+    1.0
     """
 
     _layout = LAYOUT

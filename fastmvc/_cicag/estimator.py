@@ -47,6 +47,42 @@ class CICAG(MultiViewClusterer):
         The most iterations.
     view_widths, scaling, random_state, n_jobs, verbose
         As for `FastMVC`.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        Each sample's cluster, or −1 if it is absent from every view.
+    n_clusters_ : int
+        The number of clusters, given or found.
+    anchors_ : list of ndarray of shape (n_features, n_anchors)
+        Each view's anchors A_i.
+    common_graph_ : ndarray of shape (n_samples, n_anchors)
+        The common graph Z from samples to anchors.
+    view_graphs_ : list of ndarray of shape (n_samples, n_anchors)
+        Each view's own graph Z_i.
+    fused_graph_ : ndarray of shape (n_samples, n_anchors)
+        Their weighted mean Z*, from which the labels come.
+    sample_ids_, view_names_, scaling_, embedding_, cluster_centers_, confidence_
+        As for `FastMVC`.
+    k_scores_, objective_, n_iter_, n_features_in_, feature_names_in_
+        As for `FastMVC`.
+
+    References
+    ----------
+    Lu et al., "Capturing Individuality and Commonality Between Anchor Graphs for Multi-View
+    Clustering", Proceedings of the Thirty-Fourth International Joint Conference on Artificial
+    Intelligence, 2025. https://doi.org/10.24963/ijcai.2025/652
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from fastmvc import CICAG, metrics
+    >>> X, y = make_blobs(300, n_features=20, centers=3, random_state=0)
+    >>> model = CICAG(3, n_anchors=9, random_state=0).fit([X[:, :10], X[:, 10:]])
+    >>> model.common_graph_.shape
+    (300, 9)
+    >>> metrics.accuracy(y, model.labels_)
+    1.0
     """
 
     _layout = LAYOUT
@@ -98,6 +134,11 @@ class CICAG(MultiViewClusterer):
         views : list, tuple, dict or MuData
             The views, with samples in rows.
         y : ignored
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
         checked, seed = self._checked_views(views), parameters.draw_seed(self.random_state)
         index, checked = SampleIndex().align(checked)

@@ -32,15 +32,16 @@ from fastmvc._input.intake import Name
 class FastMVC(ContinualClusterer):
     """Multi-view clustering that needs no tuning, and takes views all at once or one at a time.
 
-    Each view leaves its nearest neighbors in a fixed buffer and its principal components in a
-    fixed sketch, and is then dropped. Noise and near copies are recognized without labels.
+    Of each view the model keeps the nearest neighbors and a share in one joint set of principal
+    components, so that the view itself is not needed again. The clusters are found in the fused
+    neighbor graph. A view of noise gets little weight, and near copies share theirs.
 
     Parameters
     ----------
     n_clusters : int or "auto", default="auto"
         The number of clusters. "auto" finds it: one for noise, and as many as the data show.
     view_weights : list or dict of float, optional
-        Each view's say, in place of the weights that the method would find. A view without an
+        The views' weights, in place of the weights that the method would find. A view without an
         entry weighs 1.
     view_widths : list or dict of int, optional
         Cut one matrix into views of these numbers of columns, for tools that pass only one, such
@@ -57,6 +58,68 @@ class FastMVC(ContinualClusterer):
         The number of threads. By default, every core that the process may use.
     verbose : bool, optional
         Whether to show a progress bar. By default long fits show one in a terminal or notebook.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        Each sample's cluster, or −1 if it is absent from every view.
+    n_clusters_ : int
+        The number of clusters, given or found.
+    levels_ : ndarray of shape (n_levels, n_samples)
+        Nested clusterings from coarse to fine. `labels_` is one of them.
+    sample_ids_ : ndarray of shape (n_samples,) or None
+        The samples' IDs in the order of `labels_`, if any view had IDs.
+    view_names_ : list of str or int
+        The views' keys, or their positions.
+    view_weights_ : ndarray of shape (n_views,)
+        The views' weights, which sum to 1.
+    view_agreement_ : ndarray of shape (n_views, n_views)
+        The kernel alignment of each pair of views: 0 by chance, 1 for a copy.
+    scaling_ : dict
+        The name of each view's scaling.
+    embedding_ : ndarray of shape (n_samples, n_components)
+        The samples' joint coordinates, computed without the labels.
+    graph_ : sparse array of shape (n_samples, n_samples)
+        The fused neighbor graph.
+    cluster_centers_ : ndarray of shape (n_clusters, n_components)
+        The clusters' centers in the space of `embedding_`.
+    confidence_ : ndarray of shape (n_samples,)
+        From 0 on a border between clusters to 1 at a center.
+    outlier_scores_ : ndarray of shape (n_samples,)
+        Higher for samples that lie far from every cluster.
+    cluster_names_ : dict
+        The names that `known_labels` gave, by cluster number.
+    label_history_ : dict
+        The labels of up to 2,000 samples after each `fit` and `add_view`.
+    k_scores_ : dict or None
+        With ``n_clusters="auto"``, the score of each candidate number of clusters.
+    objective_ : ndarray of shape (n_iter,)
+        The objective after each iteration of the last solve.
+    n_iter_ : int
+        The number of those iterations.
+    n_features_in_ : int
+        The number of columns of all views together.
+    feature_names_in_ : ndarray of shape (n_features_in,)
+        Their names, if every view has names.
+
+    References
+    ----------
+    The buffer of neighbors that outlives each view follows the buffer of pairs in:
+
+    Wan et al., "Contrastive Continual Multiview Clustering With Filtered Structural Fusion", 2024.
+    https://doi.org/10.1109/TNNLS.2024.3502455
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from fastmvc import FastMVC, metrics
+    >>> X, y = make_blobs(300, n_features=20, centers=3, random_state=0)
+    >>> views = {"left": X[:, :10], "right": X[:, 10:]}
+    >>> model = FastMVC(random_state=0).fit(views)
+    >>> model.n_clusters_
+    3
+    >>> metrics.accuracy(y, model.labels_)
+    1.0
     """
 
     __metadata_request__partial_fit: ClassVar = {"views": UNUSED}
@@ -121,7 +184,7 @@ class FastMVC(ContinualClusterer):
             )
 
     def partial_fit(self, views: Any, y: Any = None, *, batch: Any = None) -> Self:
-        """Take in new samples; the earlier rows are not needed. An unfitted model is fitted.
+        """Add new samples; the earlier rows are not needed. An unfitted model is fitted.
 
         `labels_` then covers the earlier samples, followed by the new. Clusters keep their
         numbers, and with ``n_clusters="auto"`` a new group gets a new one. If the call fails, the
@@ -136,6 +199,20 @@ class FastMVC(ContinualClusterer):
         batch : name, or array-like of shape (n_samples,), optional
             The new samples' batches, which a model with batches needs. In one without, the
             earlier samples become one batch.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_blobs
+        >>> from fastmvc import FastMVC
+        >>> X, _ = make_blobs(300, n_features=20, centers=3, random_state=0)
+        >>> model = FastMVC(random_state=0).fit([X[:200, :10], X[:200, 10:]])
+        >>> model.partial_fit([X[200:, :10], X[200:, 10:]]).labels_.shape
+        (300,)
         """
         if not self.__sklearn_is_fitted__():
             return self.fit(views, batch=batch)
@@ -164,6 +241,20 @@ class FastMVC(ContinualClusterer):
         ----------
         n_clusters : int or "auto"
             It replaces the parameter of that name.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_blobs
+        >>> from fastmvc import FastMVC
+        >>> X, _ = make_blobs(300, n_features=20, centers=3, random_state=0)
+        >>> model = FastMVC(random_state=0).fit([X[:, :10], X[:, 10:]])
+        >>> model.recluster(2).n_clusters_
+        2
         """
         before = self._whole
         wanted = parameters.cluster_count(n_clusters, before.index.n_samples)
@@ -202,21 +293,32 @@ class FastMVC(ContinualClusterer):
             return collect(derive(model.predictor.outlier_score, model.inputs, width=None))
 
     def outlier_score(self, views: Any, *, batch: Any = None) -> np.ndarray:
-        """How little each new sample belongs to any cluster. Takes what `predict` takes.
+        """How little each new sample belongs to any cluster.
 
         Higher is stranger. It is the distance from the nearest of a few hundred landmarks, from 0
         to 2, and more for a row that is out of range. It ranks samples and is not a probability.
+
+        Parameters
+        ----------
+        views : list, tuple or dict
+            Any of the fitted views, as for `predict`.
+        batch : name, or array-like of shape (n_samples,), optional
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
         """
         return self._apply(_outlier_rows, views, batch)[0]
 
     @property
     def view_weights_(self) -> np.ndarray:
-        """Each view's say, in the order of `view_names_`. They sum to 1."""
+        """The views' weights, in the order of `view_names_`. They sum to 1."""
         return self._fitted.state.weight_shares
 
     @property
     def view_agreement_(self) -> np.ndarray:
-        """For each pair of views, how alike they see the samples: 0 by chance, 1 for a copy."""
+        """The kernel alignment of each pair of views: 0 by chance, 1 for a copy."""
         return self._fitted.state.agreement.alignment.copy()
 
 

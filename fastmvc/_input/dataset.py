@@ -11,7 +11,7 @@ from fastmvc._input.markers import Features, Marked
 
 @dataclass(eq=False)
 class Dataset:
-    """What `read_views` found.
+    """What `read_views` found. An estimator's `fit` takes it as it is.
 
     Attributes
     ----------
@@ -28,6 +28,16 @@ class Dataset:
         What was inferred or left out.
     files : list of Path
         Every file that was read.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastmvc import read_views
+    >>> rng = np.random.default_rng(0)
+    >>> np.savez("study.npz", image=rng.random((50, 8)), text=rng.random((50, 3)))
+    >>> dataset = read_views("study.npz")
+    >>> {name: view.shape for name, view in dataset.views.items()}
+    {'image': (50, 8), 'text': (50, 3)}
     """
 
     views: dict[str, Any] = field(repr=False)
@@ -38,7 +48,12 @@ class Dataset:
     files: list[Path] = field(default_factory=list)
 
     def marked_views(self) -> dict[str, Marked]:
-        """The views with their IDs and column names attached: what `fit(dataset)` takes."""
+        """The views with their IDs and column names attached: what `fit(dataset)` takes.
+
+        Returns
+        -------
+        dict
+        """
         return {
             name: type(view)(view.data, self.sample_ids)
             if isinstance(view, Marked)

@@ -23,6 +23,15 @@ class Views:
     ----------
     views : list, tuple or dict
         Features or partitions, with the same samples in the same order.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.model_selection import train_test_split
+    >>> from fastmvc import Views
+    >>> train, test = train_test_split(Views([np.eye(100, 5), np.eye(100, 8)]), test_size=20)
+    >>> len(train), len(test)
+    (80, 20)
     """
 
     def __init__(self, views: Any) -> None:
@@ -55,7 +64,12 @@ class Views:
         return part
 
     def marked_views(self) -> dict[Name, Marked]:
-        """The views by name, as the estimators take them."""
+        """The views by name, as the estimators take them.
+
+        Returns
+        -------
+        dict
+        """
         return {view.name: _marked(view) for view in self._views}
 
 

@@ -52,6 +52,22 @@ def read_views(
         The variables, modalities, sheets or columns to read, in the files that have them.
     n_samples, known_ids : optional
         The number and the IDs of the samples expected. They break a tie between rows and columns.
+
+    Returns
+    -------
+    Dataset
+        The views, with their sample IDs and any labels.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from fastmvc import read_views
+    >>> flowers = load_iris(as_frame=True).data.rename(index="flower{}".format)
+    >>> flowers.iloc[:, :2].to_csv("sepal.csv", index_label="id")
+    >>> flowers.iloc[:100, 2:].to_csv("petal.csv", index_label="id")
+    >>> dataset = read_views("sepal.csv", "petal.csv")
+    >>> list(dataset.views), len(dataset.sample_ids)
+    (['sepal', 'petal'], 150)
     """
     if not paths:
         raise ValueError("read_views needs at least one file or folder")

@@ -29,6 +29,15 @@ class Fusion:
         The value after each iteration. It never falls.
     converged : bool
         Whether the gain fell below the tolerance before the iterations ran out.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastmvc import ops
+    >>> partition = np.eye(4, 2)
+    >>> fusion = ops.fuse_partitions(partition, partition[:, ::-1], None, 0)
+    >>> np.allclose(fusion.rotation, [[0, 1], [1, 0]]), bool(fusion.converged)
+    (True, True)
     """
 
     consensus: np.ndarray

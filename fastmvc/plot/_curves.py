@@ -11,7 +11,26 @@ if TYPE_CHECKING:
 
 
 def convergence(model: Any, ax: "Axes | None" = None) -> "Axes":
-    """`objective_` after each iteration of the last solve."""
+    """`objective_` after each iteration of the last solve.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from fastmvc import CICAG, plot
+    >>> X, _ = make_blobs(90, n_features=20, centers=3, random_state=0)
+    >>> model = CICAG(3, random_state=0).fit([X[:, :10], X[:, 10:]])
+    >>> ax = plot.convergence(model)
+    """
     objective = model.objective_
     ax = titled_axes(ax, "Convergence")
     _curve(ax, np.arange(1, len(objective) + 1), objective)
@@ -20,7 +39,26 @@ def convergence(model: Any, ax: "Axes | None" = None) -> "Axes":
 
 
 def k_scores(model: Any, ax: "Axes | None" = None) -> "Axes":
-    """`k_scores_`, with the chosen number of clusters marked."""
+    """`k_scores_`, with the chosen number of clusters marked.
+
+    Parameters
+    ----------
+    model : estimator fitted with ``n_clusters="auto"``
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from fastmvc import FastMVC, plot
+    >>> X, _ = make_blobs(90, n_features=20, centers=3, random_state=0)
+    >>> model = FastMVC(random_state=0).fit([X[:, :10], X[:, 10:]])
+    >>> ax = plot.k_scores(model)
+    """
     scores = attribute(model, "k_scores_", 'a model fitted with n_clusters="auto"')
     ax = titled_axes(ax, f"Number of clusters: {model.n_clusters_} chosen")
     _curve(ax, *zip(*sorted(scores.items()), strict=True))

@@ -26,6 +26,14 @@ def levels(model: Any, ax: "Axes | None" = None) -> "Axes":
     Returns
     -------
     matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from fastmvc import FastMVC, plot
+    >>> X, _ = make_blobs(90, n_features=20, centers=3, random_state=0)
+    >>> model = FastMVC(random_state=0).fit([X[:, :10], X[:, 10:]])
+    >>> ax = plot.levels(model)
     """
     nested, labels = attribute(model, "levels_", "a FastMVC model"), model.labels_
     chosen = int((nested == labels).all(1).argmax())

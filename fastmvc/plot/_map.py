@@ -36,6 +36,14 @@ def sample_map(model: Any, ax: "Axes | None" = None, *, color: Any = None) -> "A
     Returns
     -------
     matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from fastmvc import FastMVC, plot
+    >>> X, _ = make_blobs(90, n_features=20, centers=3, random_state=0)
+    >>> model = FastMVC(random_state=0).fit([X[:, :10], X[:, 10:]])
+    >>> ax = plot.sample_map(model, color=model.outlier_scores_)
     """
     return draw_map(model, Sample.of(model), color, ax)
 

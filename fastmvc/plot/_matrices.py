@@ -14,7 +14,26 @@ _IMAGE_SAMPLES = 800
 
 
 def similarity(model: Any, ax: "Axes | None" = None) -> "Axes":
-    """The cosines in `embedding_` between at most 800 samples, sorted by cluster."""
+    """The cosines in `embedding_` between at most 800 samples, sorted by cluster.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from fastmvc import FastMVC, plot
+    >>> X, _ = make_blobs(90, n_features=20, centers=3, random_state=0)
+    >>> model = FastMVC(random_state=0).fit([X[:, :10], X[:, 10:]])
+    >>> ax = plot.similarity(model)
+    """
     return draw_similarity(Sample.of(model), ax)
 
 
@@ -30,7 +49,26 @@ def draw_similarity(sample: Sample, ax: "Axes | None") -> "Axes":
 
 
 def anchor_graph(model: Any, ax: "Axes | None" = None) -> "Axes":
-    """CICAG's `fused_graph_` for about 800 samples, with samples and anchors sorted by cluster."""
+    """CICAG's `fused_graph_` for about 800 samples, with samples and anchors sorted by cluster.
+
+    Parameters
+    ----------
+    model : fitted CICAG
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from fastmvc import CICAG, plot
+    >>> X, _ = make_blobs(90, n_features=20, centers=3, random_state=0)
+    >>> model = CICAG(3, random_state=0).fit([X[:, :10], X[:, 10:]])
+    >>> ax = plot.anchor_graph(model)
+    """
     graph = attribute(model, "fused_graph_", "a CICAG model")
     rows = _sorted_rows(model.labels_, _IMAGE_SAMPLES)
     graph, labels = np.asarray(graph[rows]), model.labels_[rows]

@@ -17,9 +17,29 @@ if TYPE_CHECKING:
 
 
 def sheet(model: Any, figure: "Figure | None" = None, *, color: Any = None) -> "Figure":
-    """The pictures that say something about this model, on one figure, which is returned.
+    """All the plots that apply to a model, on one figure.
 
-    A panel that would show a single number is left out. `color` is as in `sample_map`.
+    A panel that would show a single number is left out.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    figure : matplotlib.figure.Figure, optional
+        Where to draw; by default on a new figure.
+    color : array-like of shape (n_samples,), optional
+        As for `sample_map`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from fastmvc import FastMVC, plot
+    >>> X, _ = make_blobs(90, n_features=20, centers=3, random_state=0)
+    >>> model = FastMVC(random_state=0).fit([X[:, :10], X[:, 10:]])
+    >>> plot.sheet(model).savefig("sheet.png")
     """
     sample = Sample.of(model)
     n_weights = len(getattr(model, "view_weights_", ()))

@@ -19,7 +19,26 @@ if TYPE_CHECKING:
 
 
 def view_weights(model: Any, ax: "Axes | None" = None) -> "Axes":
-    """FastMVC's `view_weights_`, as bars."""
+    """FastMVC's `view_weights_`, as bars.
+
+    Parameters
+    ----------
+    model : fitted FastMVC
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from fastmvc import FastMVC, plot
+    >>> X, _ = make_blobs(90, n_features=20, centers=3, random_state=0)
+    >>> model = FastMVC(random_state=0).fit([X[:, :10], X[:, 10:]])
+    >>> ax = plot.view_weights(model)
+    """
     weights = attribute(model, "view_weights_", "a FastMVC model")
     ax = titled_axes(ax, "View weights")
     bars = ax.barh(np.arange(len(weights)), weights)
@@ -31,7 +50,26 @@ def view_weights(model: Any, ax: "Axes | None" = None) -> "Axes":
 
 
 def view_agreement(model: Any, ax: "Axes | None" = None) -> "Axes":
-    """FastMVC's `view_agreement_` between each pair of different views."""
+    """FastMVC's `view_agreement_` between each pair of different views.
+
+    Parameters
+    ----------
+    model : fitted FastMVC
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from fastmvc import FastMVC, plot
+    >>> X, _ = make_blobs(90, n_features=20, centers=3, random_state=0)
+    >>> model = FastMVC(random_state=0).fit([X[:, :10], X[:, 10:]])
+    >>> ax = plot.view_agreement(model)
+    """
     agreement = np.array(attribute(model, "view_agreement_", "a FastMVC model"), float)
     np.fill_diagonal(agreement, np.nan)
     top = np.nanmax(agreement, initial=0.1)
@@ -47,7 +85,26 @@ def view_agreement(model: Any, ax: "Axes | None" = None) -> "Axes":
 
 
 def label_history(model: Any, ax: "Axes | None" = None) -> "Axes":
-    """The clusters after each `fit` and `add_view`: a row for a sample, a color for a cluster."""
+    """The clusters after each `fit` and `add_view`: a row for a sample, a color for a cluster.
+
+    Parameters
+    ----------
+    model : fitted FastMVC or CCMVCFSF
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from fastmvc import FastMVC, plot
+    >>> X, _ = make_blobs(90, n_features=20, centers=3, random_state=0)
+    >>> model = FastMVC(random_state=0).add_view(X[:, :10]).add_view(X[:, 10:])
+    >>> ax = plot.label_history(model)
+    """
     history = attribute(model, "label_history_", "a FastMVC or CCMVCFSF model")
     labels = np.array(list(history.values()))
     labels = labels[:, np.lexsort(labels)]
