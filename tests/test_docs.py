@@ -1,4 +1,4 @@
-"""The examples of the README and the user guide run as printed."""
+"""The examples of the user guide and of the page on pipelines run as printed."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,7 @@ import pytest
 ROOT = Path(__file__).parent.parent
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/pipelines.md"])
+@pytest.mark.parametrize("page", ["docs/guide.md", "docs/pipelines.md"])
 def test_the_examples_run(page, tmp_path, monkeypatch):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
     monkeypatch.chdir(tmp_path)

@@ -36,3 +36,9 @@ def test_each_section_of_the_report_has_its_place():
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
 def test_a_page_has_no_syntax_that_only_sphinx_knows(path):
     assert not re.findall(r"^(?:```|:::)\{\w.*|\{[\w:-]+\}`", PAGES[path], re.MULTILINE)
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_a_page_links_only_to_files_that_exist(path):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", PAGES[path])
+    assert [target for target in targets if not (path.parent / target).exists()] == []
