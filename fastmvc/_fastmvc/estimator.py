@@ -232,7 +232,7 @@ class FastMVC(ContinualClusterer):
         return self
 
     def recluster(self, n_clusters: int | str) -> Self:
-        """Find another number of clusters from what the model remembers, without the views.
+        """Find another number of clusters from the fitted model alone, without the views.
 
         A cluster that persists keeps its number, if that is below the new count. If the call
         fails, the model is as it was.
