@@ -8,16 +8,17 @@ import tempfile
 _IMPORT = """
 import time, sklearn.cluster
 start = time.perf_counter()
-import fastmvc
+from fastmvc import FastMVC
 print(time.perf_counter() - start)
 """
 _FIRST_FIT = """
-import time, numpy, fastmvc
+import time, numpy
+from fastmvc import {name}
 rng = numpy.random.default_rng(0)
 views = [rng.normal(numpy.arange(600)[:, None] % 3, size=(600, width)) for width in (20, 30)]
 marks = [time.perf_counter()]
 for _ in range(2):
-    fastmvc.{name}(3, random_state=0).fit(views)
+    {name}(3, random_state=0).fit(views)
     marks.append(time.perf_counter())
 print(2 * marks[1] - marks[0] - marks[2])
 """

@@ -7,7 +7,7 @@ from benchmarks.report.parts import Header, Parts, Size
 
 def run(size: Size) -> Parts:
     yield Header(["In a new process", "Seconds"])
-    yield ["`import fastmvc`, beyond `sklearn.cluster`", f"{import_seconds():.2f}"]
+    yield ["Importing `FastMVC`, beyond `sklearn.cluster`", f"{import_seconds():.2f}"]
     for name in list(ESTIMATORS)[-1:] if size.quick else ESTIMATORS:
         compiling, loading = first_fit_seconds(name)
         yield [f"{name}: compiling in the very first fit", f"{compiling:.2f}"]
