@@ -323,6 +323,7 @@ def test_a_label_file_is_never_a_view(write, tmp_path):
         ("type 1\ntype 2\ntype 1\n", ["type 1", "type 2", "type 1"]),
         ("diet\nfish\nsun\nfish\n", ["fish", "sun", "fish"]),
         ("fish\nsun\nfish\n", ["fish", "sun", "fish"]),
+        ("label\nsain\nlésé\nle\u0301se\u0301\n", ["sain", "lésé", "lésé"]),
         ("5,5,7\n", [5, 5, 7]),
         ("diet,\nsun,\nfish,\nfish,\n", ["sun", "fish", "fish"]),
         ("a,b\n0,1\n1,0\n1,0\n", [1, 0, 0]),

@@ -15,11 +15,10 @@ def orient(found: Found, n_samples: int | None, known_ids: np.ndarray | None) ->
     """Set every matrix's `samples_in`: by the option, else by the names, else by the sizes."""
     undecided = [matrix for matrix in found.matrices if matrix.samples_in is None]
     # Each matrix that is settled adds its IDs to the evidence for the rest.
-    for step in None, _by_wording, None, _by_sharing:
-        for matrix in (matrix for matrix in undecided if matrix.samples_in is None):
-            others = [m for m in undecided if m is not matrix and m.samples_in is None]
-            side = found.samples_in or _by_known_ids(matrix, found, known_ids)
-            matrix.samples_in = side or (step(matrix, others) if step else None)
+    for matrix in sorted(undecided, key=lambda matrix: _by_wording(matrix) is None):
+        others = [m for m in undecided if m is not matrix and m.samples_in is None]
+        side = found.samples_in or _by_known_ids(matrix, found, known_ids)
+        matrix.samples_in = side or _by_names(matrix, others)
     if left := [matrix for matrix in undecided if matrix.samples_in is None]:
         _by_sizes(left, found, n_samples)
     for path in (matrix.path for matrix in undecided if matrix.samples_in == "columns"):
@@ -49,22 +48,20 @@ def _by_known_ids(matrix: Part, found: Found, known_ids: np.ndarray | None) -> s
     return "columns" if columns > rows else "rows" if rows else None
 
 
-def _shared_with(matrix: Part, others: list[Part]) -> tuple[float, float]:
+def _by_wording(matrix: Part) -> str | None:
+    return names.sample_side(matrix.corner, matrix.row_names, matrix.column_names)
+
+
+def _by_names(matrix: Part, others: list[Part]) -> str | None:
+    """By what the names say, and else by the side whose names come again in the `others`."""
     rows, columns = _shared(matrix, [n for m in others for n in (m.row_names, m.column_names)])
-    return rows, 0 if names.are_generated(matrix.column_names) else columns
-
-
-def _by_wording(matrix: Part, others: list[Part]) -> str | None:
-    side = names.sample_side(matrix.corner, matrix.row_names, matrix.column_names)
+    side, columns = _by_wording(matrix), columns * (not names.are_generated(matrix.column_names))
     # Genes can themselves be what is clustered, and some archives title the corner after the
     # columns. Then only the other side comes again in the other files.
-    ours, other = _shared_with(matrix, others)[:: 1 if side == "rows" else -1]
+    ours, other = (rows, columns) if side == "rows" else (columns, rows)
     is_certain = names.are_samples(matrix.row_names) or names.are_samples(matrix.column_names)
-    return side if is_certain or ours or not other else None
-
-
-def _by_sharing(matrix: Part, others: list[Part]) -> str | None:
-    rows, columns = _shared_with(matrix, others)
+    if side and (is_certain or ours or not other):
+        return side
     if (rows and (rows > columns or matrix.corner)) or not columns or matrix.row_names is None:
         return "rows" if rows else None
     # Tables of the same features, whose IDs are spelled differently, look the same.

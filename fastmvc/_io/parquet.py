@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas import RangeIndex
+from pyarrow.dataset import dataset
 from pyarrow.parquet import ParquetFile
 
 from fastmvc._input.ids import as_ids
@@ -17,26 +19,18 @@ from fastmvc._io.table import Column, Table
 
 def read(path: Path, found: Found) -> None:
     """Read a file, or a folder of the parts of one table, in the order of their numbers."""
-    files = sorted((file for file in path.rglob("*") if file.is_file()), key=names.natural_order)
-    inner = {file: file.relative_to(path).parts for file in files}
-    files = [file for file in files if not any(name[0] in "._" for name in inner[file])]
-    tables = [ParquetFile(file).read() for file in files or [path]]
-    table = pa.concat_tables(tables, promote_options="permissive")
+    files = sorted(dataset(path).files, key=names.natural_order)
+    tables = [ParquetFile(file).read() for file in files]
     view = Part(names.split_suffix(path)[0], path, None)
-    view.regrouped = any("=" in name for file in files for name in inner[file])
+    view.regrouped = any("=" in file.removeprefix(path.as_posix()) for file in files)
+    table = pa.concat_tables(tables, promote_options="permissive")
     # pandas stores its index as columns, or as a rule where it is a range.
-    rules = [r for t in tables for r in (t.schema.pandas_metadata or {}).get("index_columns", [])]
+    rules = (table.schema.pandas_metadata or {}).get("index_columns", [])
     stored = [name for name in table.column_names if name in rules]
-    index = table.select(stored).to_pandas().index if stored else _range_index(rules, len(table))
-    add_arrow(view, table.drop_columns(stored), index, found)
-
-
-def _range_index(rules: list[Any], n_rows: int) -> np.ndarray | None:
-    ranges = [rule for rule in rules if isinstance(rule, dict)]
-    if not any(rule["name"] or (rule["start"], rule["step"]) != (0, 1) for rule in ranges):
-        return None
-    index = np.concatenate([np.arange(r["start"], r["stop"], r["step"]) for r in ranges])
-    return index if len(index) == len(np.unique(index)) == n_rows else None
+    first, *others = (part.select(stored).to_pandas().index for part in tables)
+    index = first.append(others)
+    is_default = not index.is_unique or (not first.name and first.equals(RangeIndex(len(first))))
+    add_arrow(view, table.drop_columns(stored), None if is_default and not stored else index, found)
 
 
 def add_arrow(view: Part, table: pa.Table, index: Any, found: Found) -> None:
@@ -51,12 +45,12 @@ def add_arrow(view: Part, table: pa.Table, index: Any, found: Found) -> None:
             lists[title] = _embedding(column)
         else:
             columns.append(Column(title, _series(column)))
-    usual = [] if found.selected([c.title for c in columns]) else list(lists)
     views = {title: matrix for title, matrix in lists.items() if matrix is not None}
-    chosen = found.choose(view.path, list(views), [title for title in usual if title in views])
+    usual = [] if found.selected([column.title for column in columns]) else list(views)
     for title in (title for title in lists if title not in views):
         found.note(view.path, f"left out {title!r}, which is not lists of numbers of one length")
-    Table(view, columns, found, embeddings={title: views[title] for title in chosen}).record()
+    views = {title: views[title] for title in found.choose(view.path, list(views), usual)}
+    Table(view, columns, found, embeddings=views).record()
 
 
 def _series(column: pa.ChunkedArray) -> pl.Series:

@@ -165,38 +165,31 @@ class Table:
     def _add_labels(self, column: Column, is_chosen: bool) -> None:
         view, values = self.view, column.values
         if column.is_text:
-            values = values.str.strip_chars().replace(dict.fromkeys(self.missing))
+            values = pl.Series(column.as_names()).replace(dict.fromkeys(self.missing))
         name = column.title if self.has_header and not column.title.isdecimal() else view.name
         view.samples_in = "rows"
         self.found.add_labels(replace(view, name=name, data=values.to_numpy()), is_chosen)
 
     def _keep_features(self, selected: set[Column], turned: bool) -> None:
-        every, advice = self.columns, f"or choose the columns with {flag('variables', 'NAME')}"
         if selected or self.embeddings:
-            self.columns = [column for column in every if column in selected]
-        elif turned:
-            self.columns = [c for c in every if not (c.fault and names.is_annotation(c.title))]
-        for column in self.columns:
-            if column.fault or (selected and column.is_text):
-                fault = column.fault or f"{column.title!r} is a text column"
-                raise ValueError(f"{fault}; give each cell one number or none, {advice}")
-        self.columns = [column for column in self.columns if not column.is_text]
-        kept = set(self.columns)
-        if others := [repr(column.title) for column in every if column not in kept]:
-            self.found.note(self.view.path, f"left out the column(s) {listing(others)}")
+            others = [column for column in self.columns if column not in selected]
+        else:
+            text = [column for column in self.columns if column.is_text]
+            others = [c for c in text if not c.fault or (turned and names.is_annotation(c.title))]
+        if titles := [repr(column.title) for column in self._take(others)]:
+            self.found.note(self.view.path, f"left out the column(s) {listing(titles)}")
+        for column in (column for column in self.columns if column.is_text):
+            fault = column.fault or f"{column.title!r} is a text column"
+            advice = f"or choose the columns with {flag('variables', 'NAME')}"
+            raise ValueError(f"{fault}; give each cell one number or none, {advice}")
 
     def _stack(self) -> np.ndarray:
         series = [column.values for column in self.columns]
         single = all(values.dtype == pl.Float32 for values in series)
         matrix = np.empty((len(series[0]), len(series)), np.float32 if single else np.float64, "F")
-
-        def copy(places: np.ndarray) -> None:
-            for place in places:
-                matrix[:, place] = series[place].to_numpy()
-
         # Faster than a frame's own to_numpy, as NumPy asks for large memory pages.
-        with ThreadPoolExecutor(n_threads := pl.thread_pool_size()) as pool:
-            list(pool.map(copy, np.array_split(np.arange(len(series)), n_threads)))
+        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+            list(pool.map(np.copyto, matrix.T, map(pl.Series.to_numpy, series)))
         return matrix
 
 

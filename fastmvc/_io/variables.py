@@ -65,10 +65,8 @@ def _role(variable: Part, found: Found, is_alone: bool) -> str | None:
     if kind == "U" or names.says_id(key):
         is_ids = (names.says_id(key) or names.is_sample(key)) and not names.is_feature(key)
         return "ids" if is_ids and data.ndim == 1 and not variable.group else None
-    return _numeric_role(key, data, is_alone) if kind in "iubf" and data.ndim < 3 else None
-
-
-def _numeric_role(key: str, data: Any, is_alone: bool) -> str | None:
+    if kind not in "iubf" or data.ndim > 2:
+        return None
     if not (names.is_mask(key) or names.is_split(key) or names.is_label(key)):
         return "view"
     block = data.data if issparse(data) else np.asarray(data[:1000])
@@ -95,30 +93,23 @@ def _holds_labels(variable: Part, found: Found, is_alone: bool) -> bool:
 
 
 def _choose_views(usable: list[Part], labels: list[Part]) -> list[Part]:
+    """The members of a cell, else numbered variables, else the matrices that fit the labels."""
     matrices = [variable for variable in usable if variable.data.ndim == 2]
     usual = [variable for variable in usable if names.is_view(variable.key)]
-    if cells := [v for v in matrices if v.group]:
-        return _choose_cell(usable, [v for v in cells if v in usual] or cells)
+    if members := [v for v in matrices if v.group]:
+        members = [v for v in members if v in usual] or members
+        if len(cells := list(dict.fromkeys(member.group for member in members))) > 1:
+            raise _several("several sets of views", cells)
+        beside = [] if members[0] in usual else [v for v in matrices if v in usual]
+        return [v for v in usable if v.group == cells[0] or v in beside]
     if len(numbered := [v for v in usual if v.key[-1].isdecimal()]) > 1:
         return sorted(numbered, key=lambda variable: names.natural_order(variable.name))
-    # Without matrices, the vectors are one sample or one feature whose other axis was squeezed.
-    return _choose_matrices(matrices, labels) or (usual if labels else usable)
-
-
-def _choose_cell(usable: list[Part], members: list[Part]) -> list[Part]:
-    if len(cells := list(dict.fromkeys(member.group for member in members))) > 1:
-        raise _several("several sets of views", cells)
-    beside = [v for v in usable if not v.group and names.is_view(v.key) and v.data.ndim == 2]
-    beside = [] if names.is_view(members[0].key) else beside
-    return [v for v in usable if v.group == cells[0] or v in beside]
-
-
-def _choose_matrices(matrices: list[Part], labels: list[Part]) -> list[Part]:
     lengths = {len(vector.data) for vector in labels}
     matrices = [v for v in matrices if lengths & set(v.data.shape)] or matrices
     if all(any(part in v.name.casefold() for v in matrices) for part in ("train", "test")):
         raise _several("separate training and test sets", [v.name for v in matrices])
-    return matrices
+    # Without matrices, the vectors are one sample or one feature whose other axis was squeezed.
+    return matrices or (usual if labels else usable)
 
 
 def _several(problem: str, sets: list[str]) -> ValueError:
