@@ -1,13 +1,18 @@
 """New rows for a fitted FastMVC."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 from sklearn.metrics import adjusted_rand_score
 
 import fastmvc
 from fastmvc import FastMVC, Kernel
+from fastmvc._backend.appended import Appended
+from fastmvc._fastmvc.graph import neighbor_count
 from fastmvc._fastmvc.rows import _updated
 from tests import saved_models
 from tests.data import K, blobs, frame, mixed, rows_of
@@ -96,10 +101,61 @@ def test_slices_of_a_numbered_frame_are_known_by_their_numbers():
         model.partial_fit([table[5:9]])
 
 
-def test_new_neighbors_enter_a_list_at_their_rank():
-    lists = np.array([[1, 2, 3, 4], [1, -1, 3, 4], [-1, -1, -1, -1]])
-    found = np.array([[10, 5, 11, 6], [5, 6, 7, 8], [5, 10, 6, 7]])
-    assert _updated(lists, found, 10).tolist() == [[10, 1, 11, 2], [1, 6, 3, 4], [5, 10, 6, 7]]
+def test_new_neighbors_enter_the_second_half_of_a_list():
+    lists = np.array([[1, 2, 20, 30], [1, -1, 20, 30], [-1] * 4, [-1] * 4])
+    found = np.array([[3, 2, 1, 0], [2, 0, 1, 0], [1, 3, 0, 1], [2, 1, 0, 0]])
+    expected = [[1, 2, 3, 20], [1, 0, 20, 30], [1, 3, 0, 3], [2, 1, 0, 0]]
+    assert _updated(lists, found, 3).tolist() == expected
+
+
+def test_new_rows_are_linked_by_words_that_the_first_rows_lacked():
+    rng, topic = np.random.default_rng(0), np.arange(600) % 6
+    words = rng.poisson(0.15, (600, 300)) * (np.arange(300) < 100)
+    is_own = np.arange(100, 300) % 6 == topic[300:, None]
+    words[300:, 100:] = rng.poisson(0.6 * is_own)
+    model = FastMVC(2, random_state=0).fit([sp.csr_array(words[:300])])
+    first, second = model.partial_fit([sp.csr_array(words[300:])]).graph_[300:, 300:].nonzero()
+    assert np.mean(topic[first] == topic[second]) > 0.4
+
+
+def test_lists_grow_after_a_small_start():
+    views = blobs()[0]
+    model = FastMVC(K, random_state=0).fit(rows_of(views, slice(20)))
+    buffer = model.partial_fit(rows_of(views, slice(20, None)))._model.state.neighbors
+    assert np.count_nonzero(buffer.partners >= 0) == 240 * 2 * neighbor_count(240)
+
+
+@pytest.mark.parametrize("batch", [None, "one"])
+def test_most_of_many_earlier_rows_are_neither_read_nor_copied(batch, monkeypatch):
+    (views, truth), read = blobs(20_100), []
+    model = FastMVC(K, max_samples=200, random_state=0)
+    before = model.fit(rows_of(views, slice(20_000)), batch=batch).labels_
+    stored, take = model._model.state.coordinates.every, Appended.__getitem__
+    monkeypatch.setattr(Appended, "__getitem__", lambda *a: read.append(len(a[1])) or take(*a))
+    for rows in slice(20_000, 20_050), slice(20_050, None):
+        model.partial_fit(rows_of(views, rows), batch=batch)
+    assert model._model.state.coordinates.every.parts[0] is stored
+    assert sum(read) <= 2 * (17 * 200 + 50)
+    assert_array_equal(model.labels_[:20_000], before)
+    assert adjusted_rand_score(truth, model.labels_) == 1
+
+
+def test_the_rows_of_a_divided_cluster_are_labeled_again():
+    views, truth = blobs(20_100)
+    model = FastMVC(1, max_samples=200, random_state=0).fit(rows_of(views, slice(20_000)))
+    levels = model._model.levels
+    undivided = replace(levels, finest=0 * levels.finest)
+    model._model = replace(model._model, levels=undivided)
+    model.set_params(n_clusters=K).partial_fit(rows_of(views, slice(20_000, None)))
+    assert adjusted_rand_score(truth, model.labels_) == 1
+
+
+def test_appended_rows_read_as_one_array():
+    rows = np.arange(40.0).reshape(20, 2)
+    appended = Appended.of(Appended.of(rows[:7], rows[7:8]), rows[8:])
+    for chosen in slice(None), slice(6, 9), slice(3, 3), np.array([0, 7, 19]):
+        assert_array_equal(appended[chosen], rows[chosen])
+    assert_array_equal(appended, rows)
 
 
 def test_a_model_of_format_1_takes_new_rows():

@@ -25,6 +25,7 @@ from fastmvc._fastmvc.algorithm import (
 )
 from fastmvc._fastmvc.batches import placing
 from fastmvc._fastmvc.layout import LAYOUT
+from fastmvc._fastmvc.relabeling import follow_on
 from fastmvc._fastmvc.rows import add_rows
 from fastmvc._input.intake import Name
 
@@ -227,7 +228,7 @@ class FastMVC(ContinualClusterer):
             n_samples = before.index.n_samples + n_new
             require_room(min(most(n_samples), n_samples), assumed, bytes_per_sample(assumed))
             state = add_rows(before.state, matched, batch, most)
-            model = cluster(state, n_clusters, before.clustering.labels, continues=True)
+            model = follow_on(before, state, n_clusters)
         self._adopt(with_history(model, before))
         return self
 

@@ -57,14 +57,14 @@ def fitted_model(
     )
     scale, radius = np.ones(sketch.shape[1], np.float32), _RANGE * float(lengths.max())
     wanted = scatter_rows(finest[leaves.of_row].astype(np.int64), rows, len(points), -1)
-    wanted = _constrained(wanted, levels, samples.fitted_constraints())
+    wanted = constrained(wanted, levels, samples.fitted_constraints())
     predictor = Predictor(scale, regressor, lift, None, radius)
     predictor = predictor.with_prototypes(landmark_labels, points, wanted)
 
     centers = label_means(embedding, labels[leaves.of_row], n_clusters)
     step = partial(predictor.label, centers)
     found = collect(derive(step, state.coordinates.every, width=None, dtype=np.int64))
-    levels = replace(levels, finest=_constrained(found, levels, samples.constraints))
+    levels = replace(levels, finest=constrained(found, levels, samples.constraints))
     embedding = scatter_rows(embedding, rows, len(points))
     if len(late := np.flatnonzero(row_labels < 0)):
         embedding[late] = predictor.embed(sketch[late])
@@ -110,7 +110,7 @@ def _levels(
     )
 
 
-def _constrained(finest: np.ndarray, levels: Levels, constraints: Constraints) -> np.ndarray:
+def constrained(finest: np.ndarray, levels: Levels, constraints: Constraints) -> np.ndarray:
     if not constraints:
         return finest
     return levels.moved_to(finest, constraints.enforced(levels.labels_of(finest)))

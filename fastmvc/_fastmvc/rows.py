@@ -8,15 +8,23 @@ from typing import Any
 
 import numpy as np
 
+from fastmvc._backend.appended import Appended
 from fastmvc._backend.arrays import round_mantissa
 from fastmvc._backend.rows import collect, derive, pad_rows, sample_rows, scatter_rows
 from fastmvc._continual.coordinates import has_view, merged
-from fastmvc._fastmvc.algorithm import State
-from fastmvc._fastmvc.graph import sketch_neighbors
+from fastmvc._continual.samples import Samples
+from fastmvc._fastmvc.algorithm import UNKNOWN_CLUSTERS, State, add_view
+from fastmvc._fastmvc.graph import neighbor_count, sketch_neighbors
 from fastmvc._input.intake import View
 from fastmvc._input.sample_index import SampleIndex
 from fastmvc._solvers.pair_buffer import PairBuffer
 from fastmvc._solvers.seeds import stage_rng
+
+# A neighbor of rank r among a share s of the rows has about the rank r/s among all. It is of use
+# while that is at most this many times the length of a list.
+_REACH = 5
+# Fewer new rows than this are not searched by themselves.
+_FEWEST_ROWS = 50
 
 
 def add_rows(
@@ -29,19 +37,19 @@ def add_rows(
     new, aligned = SampleIndex().align(list(views.values()), linked=False)
     old, coordinates, n_old = state.samples, state.coordinates, state.samples.n_samples
     index, batches = old.index.followed_by(new), old.with_batches(batch, new, n_old).batches
-    n_new, rng = new.n_samples, stage_rng(state.seed, 8, n_old)
+    views, rng = dict(zip(views, aligned, strict=True)), stage_rng(state.seed, 8, n_old)
     terms = [
-        collect(scatter_rows(coordinates.encoders[number].rows(view.data), view.positions, n_new))
-        for number, view in zip(views, aligned, strict=True)
+        collect(scatter_rows(coordinates.encoders[i].rows(v.data), v.positions, new.n_samples))
+        for i, v in views.items()
     ]
     step = partial(merged, coordinates.merges, list(views))
     added = round_mantissa(collect(derive(step, *terms, width=coordinates.width)))
 
-    kept, joining = _next_sample(state, n_new, max_fitted(index.n_samples), rng)
+    kept, joining = _next_sample(state, new.n_samples, max_fitted(index.n_samples), rng)
     fitted_rows = np.append(old.fitted_rows[kept], n_old + joining)
     samples = replace(old, index=index, fitted_rows=fitted_rows, batches=batches)
     sketch = np.vstack([coordinates.fitted[kept], added[joining]])
-    every = np.vstack([collect(coordinates.every), added]) if samples.is_sampled else None
+    every = Appended.of(coordinates.every, added) if samples.is_sampled else None
 
     # Entry i is the new position of the fitted row i, and the last that of an empty slot.
     position = scatter_rows(np.arange(len(kept), dtype=np.int32), kept, old.n_fitted + 1, -1)
@@ -52,18 +60,28 @@ def add_rows(
     probes = tuple(probe[probed >= 0] for probe in state.agreement.probes)
     agreement = replace(state.agreement, samples=probed[probed >= 0], probes=probes)
 
-    buffer = state.neighbors
-    partners = pad_rows(position[buffer.partners[kept]], len(sketch), -1)
-    for number in np.intersect1d(buffer.sources, list(views)):
-        columns = buffer.columns_of(number)
-        present = np.append((buffer.partners[:, columns[0]] >= 0)[kept], has_views[number])
-        found = sketch_neighbors(coordinates.merges, number, sketch, present, len(columns), rng)
-        partners[:, columns] = _updated(partners[:, columns], found, len(kept))
+    earlier = state.neighbors
+    buffer = PairBuffer.empty(len(sketch), earlier.partners.shape[1])
+    for number in np.unique(earlier.sources[earlier.sources >= 0]).tolist():
+        before = earlier.partners[np.ix_(kept, earlier.columns_of(number))]
+        lists = pad_rows(position[before], len(sketch), -1)
+        if number in views:
+            present = np.append(before[:, 0] >= 0, has_views[number])
+            n_slots = max(neighbor_count(len(sketch)), lists.shape[1])
+            found = sketch_neighbors(coordinates.merges, number, sketch, present, n_slots, rng)
+            lists = _updated(lists, found, len(kept))
+            depth = _depth(n_slots, len(joining) / len(sketch))
+            # Where rows come in batches, their own neighbors would pass for a batch effect.
+            if depth and batches is None and has_views[number].sum() >= _FEWEST_ROWS:
+                own = _own_neighbors(state, number, views[number], Samples(new, joining))
+                lists[len(kept) :] = _led_by(own[:, :depth], found, len(kept))
+        buffer = buffer.merged(lists, number, np.sqrt(state.view_weights))
+    coordinates = replace(coordinates, fitted=sketch, all_coordinates=every)
     return replace(
         state,
         samples=samples,
-        coordinates=replace(coordinates, fitted=sketch, all_coordinates=every),
-        neighbors=PairBuffer(partners, buffer.sources, buffer.depths),
+        coordinates=coordinates,
+        neighbors=buffer,
         agreement=agreement,
         coverage=coverage,
     )
@@ -88,10 +106,41 @@ def _next_sample(
 
 
 def _updated(lists: np.ndarray, found: np.ndarray, n_earlier: int) -> np.ndarray:
-    """The `lists`, with each new row that was `found` put in at its rank, and no gaps.
+    """The `lists`, as long as those `found` in the sketch, which also fill their gaps.
 
-    The earlier entries came from the views themselves, which the sketch only approximates.
+    The first half stays: it came from the views themselves, which the sketch only approximates. A
+    new row of rank r among the `found` enters the second half at its rank r.
     """
-    is_new = found >= n_earlier
-    earlier = np.take_along_axis(lists, np.maximum(np.cumsum(~is_new, 1) - 1, 0), 1)
-    return np.where(is_new | (earlier < 0), found, earlier)
+    n_slots = found.shape[1]
+    lists = np.pad(lists, ((0, 0), (0, n_slots - lists.shape[1])), constant_values=-1)
+    entering = np.pad(found, ((0, 0), (n_slots // 2, 0)), constant_values=-1)[:, :n_slots]
+    is_new = entering >= n_earlier
+    staying = np.take_along_axis(lists, np.maximum(np.cumsum(~is_new, 1) - 1, 0), 1)
+    updated = np.where(is_new, entering, np.where(staying < 0, found, staying))
+    return np.vstack([updated[:n_earlier], found[n_earlier:]])
+
+
+def _depth(n_slots: int, share: float) -> int:
+    """How many of their own neighbors new rows list, if they are this `share` of all rows."""
+    return round(n_slots * max(share, min(_REACH * share, 0.5)))
+
+
+def _own_neighbors(state: State, number: int, view: View, samples: Samples) -> np.ndarray:
+    """The neighbors that new rows have among themselves, as a fit of their view alone finds them.
+
+    They hold what the sketch lacks: rare words, and whatever the first rows did not show.
+    """
+    projection = state.coordinates.encoders[number].projection
+    if projection.kind != "Features":
+        return np.empty((samples.n_fitted, 0), np.int32)
+    alone = State.empty(samples, state.seed)
+    alone = replace(alone, coordinates=replace(alone.coordinates, all_coordinates=None))
+    buffer = add_view(alone, view, projection.scaler.name, UNKNOWN_CLUSTERS).neighbors
+    return buffer.partners[:, buffer.columns_of(0)]
+
+
+def _led_by(own: np.ndarray, found: np.ndarray, n_earlier: int) -> np.ndarray:
+    """The new rows' lists: their `own` neighbors, then those `found` in the sketch."""
+    lists = np.hstack([np.where(own < 0, -1, own + n_earlier), found[n_earlier:]])
+    order = np.argsort(lists < 0, axis=1, kind="stable")
+    return np.take_along_axis(lists, order[:, : found.shape[1]], 1)
