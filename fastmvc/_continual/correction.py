@@ -5,6 +5,7 @@ the clusters harden from round to round, and until they are hard a batch moves a
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -40,17 +41,24 @@ class Correction:
         shape = n_batches, *centers.shape
         return cls(lift, centers, np.ones(shape[:2], np.float32), np.zeros(shape, np.float32))
 
+    @cached_property
+    def _directions(self) -> np.ndarray:
+        """Where each batch has each cluster, scaled so that a product is a log membership."""
+        places = (self.centers + self.offsets).astype(np.float32)
+        directions = lift_rows(places.reshape(-1, places.shape[2]), self.lift) / _SOFTNESS[-1]
+        return directions.reshape(*places.shape[:2], -1)
+
     def __call__(self, coordinates: np.ndarray, batches: np.ndarray | None = None) -> np.ndarray:
         """The corrected rows. Without a column of `batches`, each may be of any. Zeros stay."""
         result, is_present = coordinates.copy(), squared_norms(coordinates) > 0
         batches = np.full(len(result), -1) if batches is None else batches.ravel().astype(int)
+        points = lift_rows(coordinates, self.lift)
         for batch in np.unique(batches[is_present]) if len(self.shares) else ():
             rows = np.flatnonzero((batches == batch) & is_present)
             own = slice(None) if batch < 0 else slice(batch, batch + 1)
-            offsets = np.vstack([*self.offsets[own]])
-            centers = lift_rows(np.vstack([*self.centers + self.offsets[own]]), self.lift)
-            scores = lift_rows(coordinates[rows], self.lift) @ (centers.T / _SOFTNESS[-1])
-            result[rows] -= _softmax(scores + np.log(self.shares[own].ravel() + 1e-12)) @ offsets
+            scores = points[rows] @ np.concatenate(self._directions[own]).T
+            scores += np.log(self.shares[own].ravel() + 1e-12)
+            result[rows] -= _softmax(scores) @ np.concatenate(self.offsets[own])
         return result
 
     def extended(self, parts: list[np.ndarray]) -> "Correction":

@@ -57,6 +57,8 @@ def neighbors_across_batches(
     samples: Samples, corrected: Coordinates, buffer: PairBuffer, rng: np.random.Generator
 ) -> PairBuffer:
     """With the lists of the affected views found again, in the `corrected` sketch."""
+    if len(corrected.merges) == 1:  # They would be the sketch's own, which the graph finds anyway.
+        return replace(buffer, sources=np.full_like(buffer.sources, -1))
     partners = buffer.partners.copy()
     for number in affected_views(samples, buffer):
         columns = buffer.columns_of(number)
