@@ -1,6 +1,7 @@
 """New rows for a fitted FastMVC."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,9 @@ from sklearn.metrics import adjusted_rand_score
 import fastmvc
 from fastmvc import FastMVC, Kernel
 from fastmvc._backend.appended import Appended
+from fastmvc._fastmvc.continuation import _with_new_topics
 from fastmvc._fastmvc.graph import neighbor_count
+from fastmvc._fastmvc.partition import Partition
 from fastmvc._fastmvc.rows import _updated
 from tests import saved_models
 from tests.data import K, blobs, frame, mixed, rows_of
@@ -42,6 +45,14 @@ def test_a_new_group_gets_the_next_number():
     before, labels = model.labels_, model.partial_fit(rows_of(views, is_late)).labels_
     assert_array_equal(labels[: len(before)], before)
     assert_array_equal(labels[len(before) :] == 4, truth[is_late] == 4)
+
+
+def test_only_a_mode_that_the_earlier_rows_plainly_lack_is_set_apart():
+    n_old, sizes = [280, 1, 1, 0], [300, 40, 3, 30]
+    is_old = np.concatenate([np.arange(size) < n for n, size in zip(n_old, sizes, strict=True)])
+    leaves = SimpleNamespace(of_row=np.repeat(range(4), sizes))
+    found = _with_new_topics(Partition(leaves, np.array([0, 0, 0, 1]), np.arange(4)), is_old)
+    assert adjusted_rand_score(np.repeat([0, 1, 0, 2], sizes), found) == 1
 
 
 def test_with_k_given_a_new_group_takes_the_place_of_a_split():

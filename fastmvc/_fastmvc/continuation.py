@@ -5,10 +5,11 @@ from itertools import chain
 import numpy as np
 import scipy.sparse as sp
 from scipy.optimize import linear_sum_assignment
+from scipy.special import bdtr
 
 from fastmvc._backend.arrays import Sparse
 from fastmvc._backend.assign import assign, label_means
-from fastmvc._backend.communities import consecutive
+from fastmvc._backend.communities import consecutive, intersect
 from fastmvc._fastmvc.modes import Separation
 from fastmvc._fastmvc.partition import Partition, corrected, discovered, refined
 from fastmvc._solvers.kmeans import kmeans_from
@@ -20,6 +21,8 @@ _MOVED, _MOVED_PER_ROW = 0.09, 2
 _OFFERED = 0.2, 0.07, 0.0
 # A cluster is new if it has less than this share of the earlier rows that its size would give it.
 _FEW_EARLIER = 0.5
+# A mode is new if it has so few that, even at that share, the chance would be less than this.
+_BY_CHANCE = 0.001
 
 
 def continued(
@@ -37,8 +40,8 @@ def continued(
     extended = assign(points, centers)
     extended[is_old] = before
     if n_clusters is None:
-        found = refined(discovered(graph, points, separation))
-        labels = _adopted(extended, is_old, found.labels[found.leaves.of_row])
+        found = _with_new_topics(refined(discovered(graph, points, separation)), is_old)
+        labels = _adopted(extended, is_old, found)
         return corrected(graph, points, labels, separation, is_final=True)
     spares = dict.fromkeys(int(np.ceil(share * n_clusters)) for share in _OFFERED)
     starts = (assign(points, kmeans_from(points, centers, n_clusters, n, rng)) for n in spares)
@@ -48,6 +51,18 @@ def continued(
         if table[linear_sum_assignment(-table)].sum() >= len(before) - _allowed_moves(is_old):
             break
     return partition
+
+
+def _with_new_topics(found: Partition, is_old: np.ndarray) -> np.ndarray:
+    """Each row's cluster. The modes that the earlier rows plainly lack are set apart in each.
+
+    A new topic may lie too close to an earlier one for the clustering alone to divide them.
+    """
+    of_row = found.leaves.of_row
+    modes = intersect(found.labels, found.modes)[of_row]
+    n_old, sizes = np.bincount(modes, is_old), np.bincount(modes)
+    is_new = bdtr(n_old, sizes, _FEW_EARLIER * is_old.mean()) < _BY_CHANCE
+    return intersect(found.labels[of_row], is_new[modes].astype(np.int32))
 
 
 def _allowed_moves(is_old: np.ndarray) -> float:
