@@ -21,7 +21,7 @@ class Column:
     is_index: bool = False
     fault: str = ""
 
-    @property
+    @cached_property
     def is_text(self) -> bool:
         return not self.values.dtype.is_numeric()
 
@@ -187,9 +187,14 @@ class Table:
         series = [column.values for column in self.columns]
         single = all(values.dtype == pl.Float32 for values in series)
         matrix = np.empty((len(series[0]), len(series)), np.float32 if single else np.float64, "F")
+
+        def copy(places: np.ndarray) -> None:
+            for place in places:
+                matrix[:, place] = series[place].to_numpy()
+
         # Faster than a frame's own to_numpy, as NumPy asks for large memory pages.
-        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-            list(pool.map(np.copyto, matrix.T, map(pl.Series.to_numpy, series)))
+        with ThreadPoolExecutor(n_threads := pl.thread_pool_size()) as pool:
+            list(pool.map(copy, np.array_split(np.arange(len(series)), n_threads)))
         return matrix
 
 
