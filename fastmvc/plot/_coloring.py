@@ -83,12 +83,14 @@ def colored_points(ax: "Axes", scatter: Callable[..., Any], values: Values, name
         patch = require("matplotlib.patches", "plot").Patch
         legend = ax.legend(
             [patch(color=color) for color in cluster_colors(shown)],
-            [short_name(values.categories[code]) for code in shown],
+            [""] * len(shown),
             title=title,
             loc="center left",
             bbox_to_anchor=(1, 0.5),
             frameon=False,
             fontsize=8,
         )
-        for text in [legend.get_title(), *legend.get_texts()]:
-            text.set(**PLAIN)
+        legend.get_title().set(**PLAIN)
+        # Matplotlib 3.9 would leave out a name that starts with an underscore.
+        for text, code in zip(legend.get_texts(), shown, strict=True):
+            text.set(text=short_name(values.categories[code]), **PLAIN)
