@@ -10,7 +10,8 @@ from fastmvc._backend.rows import ROW_BLOCK
 from fastmvc._backend.threads import parallel_map, parallel_sum
 from fastmvc._kernels.scaling import unit_rows
 from fastmvc._kernels.selection import select_highest
-from fastmvc._kernels.sparse_product import LANES, sparse_product
+from fastmvc._kernels.simd import LANES
+from fastmvc._kernels.sparse_product import sparse_product
 
 _BLOCK_WORK = 2**23
 

@@ -4,10 +4,15 @@ from functools import partial
 
 import numpy as np
 
+from fastmvc._backend.arrays import padded
 from fastmvc._backend.blocks import row_blocks, sum_over
 from fastmvc._backend.threads import parallel_map
 from fastmvc._kernels import distances
 from fastmvc._kernels.nearest import add_by_label, best_two
+from fastmvc._kernels.search import TILE, highest_products
+from fastmvc._kernels.simd import LANES
+
+_SEARCH_WORK = 2**26
 
 
 def _block(n_centers: int) -> int:
@@ -32,11 +37,37 @@ def assign(points: np.ndarray, centers: np.ndarray, prior: np.ndarray | None = N
     bias = (
         center_bias(centers) if prior is None else center_bias(centers) + prior.astype(np.float32)
     )
-    parts = parallel_map(
-        lambda span: _best_two(centers @ points[span].T, bias)[0],
-        row_blocks(len(points), _block(len(centers))),
-    )
-    return np.concatenate(parts)
+    return np.maximum(most_similar(points, centers, 1, bias=bias)[:, 0], 0)
+
+
+def most_similar(
+    queries: np.ndarray,
+    candidates: np.ndarray,
+    n_best: int,
+    floor: float = -np.inf,
+    bias: np.ndarray | None = None,
+    own: int | None = None,
+    n_likely: int = 0,
+) -> np.ndarray:
+    """For each query, the candidates with the highest inner product plus `bias`, if that is above
+    `floor`: best first, and padded with −1.
+
+    If the queries are the candidates from `own` on, none finds itself. The search is quickest if
+    the best are among the first `n_likely`, and ties among those fall at random.
+    """
+    found, width = np.empty((len(queries), n_best), np.int32), queries.shape[1]
+    bias = np.zeros(len(candidates)) if bias is None else bias
+    given = [np.require(array, np.float32, "CW") for array in (candidates, bias)]
+
+    def step(span: slice) -> None:
+        block = np.require(queries[span], np.float32, "CW")
+        limits = np.float32(floor), -1 if own is None else own + span.start, n_likely
+        scratch = padded(width + TILE + 2 * n_best, LANES)
+        highest_products(block, *given, *limits, scratch, found[span])
+
+    size = np.clip(_SEARCH_WORK // (len(candidates) * (width + 32) * LANES), 1, 512) * LANES
+    parallel_map(step, row_blocks(len(queries), int(size)))
+    return found
 
 
 def margins(points: np.ndarray, centers: np.ndarray) -> np.ndarray:

@@ -10,8 +10,8 @@ from fastmvc._backend.arrays import (
     lift_rows,
     multiply,
     squared_norms,
-    top_k,
 )
+from fastmvc._backend.assign import most_similar
 from fastmvc._backend.rows import sample_rows
 from fastmvc._preprocessing.projection import Projection
 from fastmvc._preprocessing.scaling import DenseScaler
@@ -108,7 +108,7 @@ def _clumping(
 
     def log_distance(points: np.ndarray) -> float:
         points = lift_rows(points, 2 * variances[0] ** 0.5)
-        second = top_k(points[:_PROBES] @ points.T, np.arange(len(points)), 3, -2)[:, -1]
+        second = most_similar(points[:_PROBES], points, 2, own=0)[:, -1]
         return float(np.log(squared_norms(points[:_PROBES] - points[second]) + 1e-14).mean())
 
     return float(max(1 - np.exp(log_distance(sample) - log_distance(gaussian)), 0))

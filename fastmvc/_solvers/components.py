@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastmvc._backend.arrays import Sparse, cross, gram, multiply
-from fastmvc._kernels.sparse_product import LANES
+from fastmvc._kernels.simd import LANES
 from fastmvc._solvers.algebra import principal_axes
 
 _DIRECT_WIDTH = 160

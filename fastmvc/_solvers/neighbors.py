@@ -6,6 +6,7 @@ from math import isqrt
 import numpy as np
 
 from fastmvc._backend.arrays import Sparse, normalize_rows, padded, top_k
+from fastmvc._backend.assign import assign, most_similar
 from fastmvc._backend.blocks import row_blocks
 from fastmvc._backend.communities import members_of
 from fastmvc._backend.threads import parallel_map
@@ -13,37 +14,48 @@ from fastmvc._solvers.kmeans import quantize
 
 EXACT_SAMPLES = 5000
 _RECALL, _CANDIDATES, _TRIALS = 0.9, 1100, 64
-_TILE_CELLS = 2**18
 _SPARSE_TILE = 64
 # Zero similarity, give or take rounding, is no pair.
 _NO_SIMILARITY = 1e-6
 
-Similarity = Callable[[np.ndarray, np.ndarray], np.ndarray]
-"""From the row numbers of queries and of candidates to their matrix of scores."""
+Search = Callable[[np.ndarray, slice, int], np.ndarray]
+"""The neighbors of some rows, a slice of the candidates, of which the first few are likeliest."""
 
 
-def _sparse_similarity(matrix: Sparse) -> Similarity:
-    """Inner products of sparse rows: a few queries are spread out, and the candidates multiply."""
+def _dense_search(points: np.ndarray, n_neighbors: int) -> Search:
+    def search(candidates: np.ndarray, own: slice, n_likely: int) -> np.ndarray:
+        block = points.take(candidates, 0)
+        found = most_similar(
+            block[own], block, n_neighbors, _NO_SIMILARITY, None, own.start, n_likely
+        )
+        return np.append(candidates, -1).take(found)
+
+    return search
+
+
+def _sparse_search(matrix: Sparse, n_neighbors: int) -> Search:
+    """A few queries at a time are spread out, and the candidates multiply them."""
     rows = matrix.to_scipy()
 
-    def similarity(queries: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-        scores = np.empty((len(queries), len(candidates)), np.float32)
-        spread, out = padded(matrix.n_columns, _SPARSE_TILE), padded(len(candidates), _SPARSE_TILE)
-        entries = rows[queries]
-        for span in row_blocks(len(queries), _SPARSE_TILE):
-            offsets = entries.indptr[span.start : span.stop + 1]
-            stored = slice(offsets[0], offsets[-1])
-            cells = (
-                entries.indices[stored],
-                np.repeat(np.arange(len(offsets) - 1), np.diff(offsets)),
-            )
-            spread[cells] = entries.data[stored]
-            matrix.rows_times(candidates, spread, out)
-            scores[span] = out[:, : span.stop - span.start].T
-            spread[cells] = 0
-        return scores
+    def search(candidates: np.ndarray, own: slice, _n_likely: int) -> np.ndarray:
+        def step(span: slice) -> np.ndarray:
+            entries = rows[candidates[own][span]]
+            spread = padded(matrix.n_columns, _SPARSE_TILE)
+            out, found = padded(len(candidates), _SPARSE_TILE), []
+            for tile in row_blocks(entries.shape[0], _SPARSE_TILE):
+                offsets = entries.indptr[tile.start : tile.stop + 1]
+                stored, lanes = slice(offsets[0], offsets[-1]), np.arange(len(offsets) - 1)
+                cells = entries.indices[stored], np.repeat(lanes, np.diff(offsets))
+                spread[cells] = entries.data[stored]
+                matrix.rows_times(candidates, spread, out)
+                spread[cells], out[own.start + span.start + tile.start + lanes, lanes] = 0, -1
+                scores = np.ascontiguousarray(out[:, : len(lanes)].T)
+                found.append(top_k(scores, candidates, n_neighbors, _NO_SIMILARITY))
+            return np.vstack(found)
 
-    return similarity
+        return np.vstack(parallel_map(step, row_blocks(own.stop - own.start, 4 * _SPARSE_TILE)))
+
+    return search
 
 
 def find_neighbors(
@@ -62,51 +74,43 @@ def find_neighbors(
     cells, and is a candidate in the few nearest: as many as it takes to find a share `recall` of
     the true neighbors. By default that is _RECALL, as far as _CANDIDATES for each sample allow.
     """
-    rows = np.flatnonzero(present)
+    rows = rng.permutation(np.flatnonzero(present))  # So that sorted input shapes nothing.
     partners = np.full((len(points), n_neighbors), -1, np.int32)
-
-    def dense_similarity(queries: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-        others = points if candidates is rows and present.all() else points.take(candidates, 0)
-        return points.take(queries, 0) @ others.T
-
-    similarity = dense_similarity if sparse_rows is None else _sparse_similarity(sparse_rows)
-
-    def search(own: slice, candidates: np.ndarray) -> None:
-        queries = candidates[own]
-        scores = similarity(queries, candidates)
-        np.fill_diagonal(scores[:, own], -1)
-        partners[queries] = top_k(scores, candidates, n_neighbors, _NO_SIMILARITY)
-
+    if not len(rows):
+        return partners, np.arange(len(points))
+    if sparse_rows is None:
+        search = _dense_search(points, n_neighbors)
+    else:
+        search = _sparse_search(sparse_rows, n_neighbors)
     if len(rows) <= EXACT_SAMPLES or recall == 1:
-        tile = int(np.clip(2**24 // max(len(rows), 1), 16, 4 * _SPARSE_TILE))
-        parallel_map(lambda own: search(own, rows), row_blocks(len(rows), tile))
+        partners[rows] = search(rows, slice(0, len(rows)), len(rows))
         return partners, np.arange(len(points))
 
-    given = points if present.all() else points[rows]
-    n_cells = min(isqrt(3 * len(rows)), len(rows) // (4 * n_neighbors) + 1)
-    centers = normalize_rows(quantize(given, n_cells, rng))
+    given = points.take(rows, 0)
+    centers = _centers(given, min(isqrt(3 * len(rows)), len(rows) // (4 * n_neighbors) + 1), rng)
     # A few rows are searched exactly, to see in how many cells their neighbors must be candidates.
-    step = len(rows) // (_TRIALS * (1 if recall is None else 4))
-    trials = rows[::step]
-
-    def search_trials(span: slice) -> np.ndarray:
-        scores = similarity(trials[span], rows)
-        np.fill_diagonal(scores[:, span.start * step :: step], -1)
-        return top_k(scores, rows, n_neighbors, _NO_SIMILARITY)
-
-    exact = np.vstack(parallel_map(search_trials, row_blocks(len(trials), 36)))
-    needed = _probes_needed(points, centers, trials, exact)
+    trials = slice(0, _TRIALS * (1 if recall is None else 4))
+    needed = _probes_needed(points, centers, rows[trials], search(rows, trials, 0))
     n_probes = int(np.quantile(needed, recall or _RECALL, method="higher")) if len(needed) else 1
-    affordable = n_cells if recall else max(_CANDIDATES * n_cells // len(rows), 3)
+    affordable = len(centers) if recall else max(_CANDIDATES * len(centers) // len(rows), 3)
     cells = _cells(given, centers, min(max(n_probes, 2), affordable, len(centers)))
 
     def search_cell(cell: tuple[np.ndarray, np.ndarray]) -> None:
-        search(slice(0, len(cell[0])), rows[np.concatenate(cell)])
+        candidates, own = rows[np.concatenate(cell)], slice(0, len(cell[0]))
+        partners[candidates[own]] = search(candidates, own, own.stop)
 
     parallel_map(search_cell, cells)
     return partners, np.append(
         rows[np.concatenate([own for own, _ in cells])], np.flatnonzero(~present)
     )
+
+
+def _centers(points: np.ndarray, n_cells: int, rng: np.random.Generator) -> np.ndarray:
+    """Of the cells, in an order in which similar ones follow each other."""
+    centers = normalize_rows(quantize(points, n_cells, rng))
+    return centers[
+        np.argsort(assign(centers, quantize(centers, isqrt(n_cells), rng)), kind="stable")
+    ]
 
 
 def _probes_needed(
@@ -123,19 +127,12 @@ def _cells(
     points: np.ndarray, centers: np.ndarray, n_probes: int
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """Each cell's own rows, and the other rows that have it among their `n_probes` nearest."""
-    numbers = np.arange(len(centers))
-    nearest = np.vstack(
-        parallel_map(
-            lambda span: top_k(points[span] @ centers.T, numbers, n_probes, -2),
-            row_blocks(len(points), max(_TILE_CELLS // len(centers), 256)),
-        )
-    )
+    nearest = most_similar(points, centers, n_probes)
 
     def listed(cells: np.ndarray) -> list[np.ndarray]:
         members, starts = members_of(cells.ravel(), len(centers))
         return np.split(members // max(cells.shape[1], 1), starts[1:-1])
 
-    # A large cell is dealt out in turn, so that sorted input gives no piece a character of its own.
     largest = 8 * len(points) // len(centers)
     return [
         (own[i::count], others[i::count])
