@@ -13,7 +13,7 @@ from fastmvc._backend.arrays import (
 )
 from fastmvc._backend.assign import most_similar
 from fastmvc._backend.rows import sample_rows
-from fastmvc._preprocessing.projection import Projection
+from fastmvc._preprocessing.projection import Noise, Projection
 from fastmvc._preprocessing.scaling import DenseScaler
 from fastmvc._solvers.algebra import principal_axes
 
@@ -83,12 +83,26 @@ def find_signal(
     is_kept = (shares >= _LEAST_SIGNAL) | (signal * _COMPARABLE > signal.max(initial=0))
     kept = slice(np.count_nonzero(is_kept) + _SPARE)
     saturated = (signal / (signal + signal.sum() / _SATURATION))[kept]
+    rest = _rest_of_noise(variances / (edge or np.inf), projection.noise, present.sum())
+    credited = np.maximum(shares, 1 - rest * edge / variances)
     return Signal(
         mean,
-        axes * np.sqrt(signal / variances),
-        signal,
+        (axes * np.sqrt(signal / variances))[:, kept],
+        signal[kept],
         axes[:, kept] * np.sqrt(saturated / variances[kept]),
-        float(saturated @ shares[kept] / (saturated.sum() or 1)),
+        float(saturated @ credited[kept] / (saturated.sum() or 1)),
+    )
+
+
+def _rest_of_noise(strengths: np.ndarray, noise: Noise, n_rows: int) -> float:
+    """The share of the columns' variance that is left without the directions above the edge.
+
+    `strengths` are variances over that edge. Among few columns these directions hold most of the
+    variance, and the view would look noisier than it is.
+    """
+    strong = strengths[strengths > 1] * noise.edge(n_rows) / (noise.variance or 1)
+    return float(
+        np.clip((noise.n_columns - strong.sum()) / max(noise.n_columns - len(strong), 1), 0, 1)
     )
 
 
