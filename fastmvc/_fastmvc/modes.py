@@ -23,6 +23,8 @@ _ROWS, _LINKED_ROWS = 400, 8
 _VALLEYS, _Z_SCORES, _ROUGHNESS = (0.85, 1.0), (2.2, 1.5), (0.05, 0.25)
 # In rough data, a part of one cluster has about a tenth of its edges, or this many, to the rest.
 _CUT = 10
+# Smoothing ripples the density, and among many rows any ripple is significant.
+_SHALLOWEST = 0.8
 
 
 @dataclass(frozen=True)
@@ -143,9 +145,8 @@ def _has_valley(
     density = np.lib.stride_tricks.sliding_window_view(counts, _WINDOW, 1).sum(2)
     left, right = (np.maximum.accumulate(side, 1) for side in (density, density[:, ::-1]))
     peak = np.minimum(left, right[:, ::-1])
-    return (separation.valley * peak - density > separation.z_score * np.sqrt(peak + density)).any(
-        1
-    )
+    is_sure = separation.valley * peak - density > separation.z_score * np.sqrt(peak + density)
+    return (is_sure & (density < _SHALLOWEST * peak)).any(1)
 
 
 def _entries(
