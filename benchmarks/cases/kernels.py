@@ -119,10 +119,18 @@ def _step_traces(n: int) -> KernelCase:
     return KernelCase(lambda: ascent.step_traces(*arrays), formula, *work, ascent.step_traces)
 
 
-def _best_two(n: int) -> KernelCase:
-    products, bias = _normal(20, n), _normal(20)
-    twins = lambda: assign._best_two(products, bias)[0], lambda: (products.T + bias).argmax(1)
-    return KernelCase(*twins, products.nbytes + 12 * n, 4 * products.size, nearest.best_two)
+def _highest_products(n: int) -> KernelCase:
+    queries, candidates = _normal(n // 16, 64), _normal(1024, 64)
+
+    def scores(found: np.ndarray) -> np.ndarray:
+        return np.take_along_axis(queries @ candidates.T, found, 1)
+
+    twins = (
+        lambda: assign.most_similar(queries, candidates, 10),
+        lambda: plain().highest(queries @ candidates.T, 10),
+    )
+    work = queries.nbytes + candidates.nbytes, 2 * len(queries) * candidates.size
+    return KernelCase(*twins, *work, nearest.highest_products, scores)
 
 
 def _add_by_label(n: int) -> KernelCase:
@@ -216,7 +224,14 @@ KERNELS = {
     make.__name__[1:]: make
     for make in (
         *(_sparse_product, _select_highest, _project_columns, _add_gradient, _step_traces),
-        *(_best_two, _add_by_label, _column_moments, _scale_dense, _scale_sparse, _unit_rows),
+        *(
+            _highest_products,
+            _add_by_label,
+            _column_moments,
+            _scale_dense,
+            _scale_sparse,
+            _unit_rows,
+        ),
         *(_merge_pairs, _scale_entries, _edge_distances),
     )
 }

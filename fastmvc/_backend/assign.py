@@ -4,32 +4,19 @@ from functools import partial
 
 import numpy as np
 
-from fastmvc._backend.arrays import padded
+from fastmvc._backend.arrays import padded, squared_norms
 from fastmvc._backend.blocks import row_blocks, sum_over
 from fastmvc._backend.threads import parallel_map
 from fastmvc._kernels import distances
-from fastmvc._kernels.nearest import add_by_label, best_two
-from fastmvc._kernels.search import TILE, highest_products
+from fastmvc._kernels.nearest import TILE, add_by_label, highest_products
 from fastmvc._kernels.simd import LANES
 
 _SEARCH_WORK = 2**26
 
 
-def _block(n_centers: int) -> int:
-    return int(np.clip(2**18 // n_centers, 256, 8192))
-
-
 def center_bias(centers: np.ndarray) -> np.ndarray:
     """The nearest center has the highest ⟨x, c⟩ − ‖c‖²/2."""
     return np.einsum("...d,...d->...", centers, centers) * np.float32(-0.5)
-
-
-def _best_two(products: np.ndarray, bias: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    n_samples = products.shape[1]
-    labels = np.empty(n_samples, np.int32)
-    best, second = np.empty(n_samples, np.float32), np.empty(n_samples, np.float32)
-    best_two(products, bias, labels, best, second)
-    return labels, best, second
 
 
 def assign(points: np.ndarray, centers: np.ndarray, prior: np.ndarray | None = None) -> np.ndarray:
@@ -72,10 +59,11 @@ def most_similar(
 
 def margins(points: np.ndarray, centers: np.ndarray) -> np.ndarray:
     """1 − (distance to the nearest center) / (distance to the next), from 0 to 1."""
-    _, best, second = _best_two(centers @ points.T, center_bias(centers))
-    square = -2 * center_bias(points)
-    near, far = np.maximum(square - 2 * best, 0), np.maximum(square - 2 * second, 1e-12)
-    return 1 - np.sqrt(np.minimum(near / far, 1))
+    if len(centers) < 2:
+        return np.ones(len(points), np.float32)
+    two = most_similar(points, centers, 2, bias=center_bias(centers))
+    near, far = (squared_norms(points - centers.take(column, 0)) for column in two.T)
+    return 1 - np.sqrt(np.minimum(near / np.maximum(far, 1e-12), 1))
 
 
 def find_repeats(points: np.ndarray, stored: np.ndarray, tolerance: float) -> np.ndarray:
@@ -93,20 +81,11 @@ def label_means(points: np.ndarray, labels: np.ndarray, n_labels: int) -> np.nda
     return sums / np.maximum(counts, 1)[:, None].astype(np.float32)
 
 
-def _lloyd_step(
-    centers: np.ndarray, bias: np.ndarray, points: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    n_starts, n_clusters, width = centers.shape
-    products = (centers.reshape(n_starts * n_clusters, width) @ points.T).reshape(
-        n_starts, n_clusters, -1
-    )
-    sums, counts = np.zeros_like(centers), np.zeros((n_starts, n_clusters), np.int64)
-    labels = np.empty(len(points), np.int32)
-    best, second = np.empty((n_starts, len(points)), np.float32), np.empty(len(points), np.float32)
-    for start in range(n_starts):
-        best_two(products[start], bias[start], labels, best[start], second)
-        add_by_label(points, labels, sums[start], counts[start])
-    return sums, counts, best.sum(1, np.float64)
+def _lloyd_step(centers: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    sums, counts = np.zeros_like(centers), np.zeros(centers.shape[:2], np.int64)
+    for start in range(len(centers)):
+        add_by_label(points, assign(points, centers[start]), sums[start], counts[start])
+    return sums, counts
 
 
 def assign_and_sum(
@@ -114,11 +93,14 @@ def assign_and_sum(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """One pass for s × k × d `centers`. For each of the s sets: every center's sum and count of
     points, and the total of ⟨x, c⟩ − ‖c‖²/2 over the points and their nearest centers."""
-    n_sets, n_clusters = centers.shape[:2]
-    block = max(_block(n_sets * n_clusters), 2048 * (n_sets > 1))
-    return sum_over(partial(_lloyd_step, centers, center_bias(centers)), points, block)
+    sums, counts = sum_over(partial(_lloyd_step, centers), points, 2048)
+    return (
+        sums,
+        counts,
+        (np.einsum("skd,skd->sk", sums, centers) + counts * center_bias(centers)).sum(1),
+    )
 
 
 def nearest_distances(points: np.ndarray, centers: np.ndarray) -> np.ndarray:
     """Each point's squared distance to its nearest center."""
-    return -2 * center_bias(points) - 2 * _best_two(centers @ points.T, center_bias(centers))[1]
+    return squared_norms(points - centers[assign(points, centers)])

@@ -88,7 +88,7 @@ class IncomingViews:
                 self._begin(f"view {name}")
                 scaling = parameters.scaling_for(self._scaling, len(self._names), name)
                 self._names.append(name)
-                yield self._samples, self.batch.pop(0), scaling
+                yield self._samples, replace(self.batch.pop(0), is_last=not self.batch), scaling
             self.batch = self._next_batch()
         if self._check_names:
             self._check_names(self._names)

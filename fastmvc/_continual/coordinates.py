@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from fastmvc._backend.arrays import round_mantissa, squared_norms
-from fastmvc._backend.blocks import Block, Rows
+from fastmvc._backend.blocks import Block, Rows, in_memory
 from fastmvc._backend.rows import collect, derive, keep, pad_rows, scatter_rows, store
 from fastmvc._continual.correction import Correction
 from fastmvc._continual.samples import Samples
@@ -175,7 +175,10 @@ class Coordinates:
         every = None
         if (old := self.all_coordinates) is not None:
             terms = scatter_rows(encoder.rows(view.data), view.positions, old.shape[0])
-            every = store(step(old, terms))
+            every = step(old, terms)
+            # Views that are in memory together are read in one pass, with the last of them.
+            if view.is_last or not in_memory(view.data) or in_memory(terms):
+                every = store(every)
         fitted = collect(step(self.fitted, term))
         return Coordinates((*self.encoders, encoder), (*self.merges, merge), fitted, every)
 

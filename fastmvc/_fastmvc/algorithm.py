@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastmvc._backend.arrays import Sparse, lift_rows, multiply, squared_norms
+from fastmvc._backend.assign import assign, label_means
 from fastmvc._backend.rows import pad_rows
 from fastmvc._continual.assignment import assign_labels
 from fastmvc._continual.constraints import Constraints
@@ -35,6 +36,8 @@ from fastmvc._input.intake import View
 from fastmvc._preprocessing.projected import project_view
 from fastmvc._preprocessing.reduction import prepare
 from fastmvc._preprocessing.scaling import SparseScaler
+from fastmvc._solvers.kmeans import is_costly, kmeans
+from fastmvc._solvers.louvain import louvain
 from fastmvc._solvers.pair_buffer import PairBuffer
 from fastmvc._solvers.seeds import stage_rng
 
@@ -225,15 +228,24 @@ def _best_partition(
         if partition.labels.max() + 1 >= n_known:
             return partition
     n_clusters = n_clusters or n_known
-    start = _kmeans(embedding, constraints, n_clusters, rng)
+    start = _kmeans(matrix, embedding, constraints, n_clusters, rng)
     if n_named == n_clusters:  # Every cluster has been named.
         return corrected(matrix, embedding, start, separation, is_final=True)
     return refined(corrected(matrix, embedding, start, separation, is_final=False))
 
 
 def _kmeans(
-    points: np.ndarray, constraints: Constraints, n_clusters: int, rng: np.random.Generator
+    graph: Sparse,
+    points: np.ndarray,
+    constraints: Constraints,
+    n_clusters: int,
+    rng: np.random.Generator,
 ) -> np.ndarray:
+    if is_costly(points, n_clusters) and not constraints:
+        # The graph's small communities are a start that costs no time for each cluster.
+        cells = louvain(graph, n_clusters / 10, np.zeros(len(points), np.int32))
+        fine = label_means(points, cells, cells.max() + 1)
+        return assign(points, kmeans(points, n_clusters, rng, 1, fine=fine))
     everyone, ties = np.ones(len(points), bool), constraints.ties()
     points = points.copy() if len(ties) else points
     return assign_labels(points, everyone, ties, constraints.known, n_clusters, rng).labels

@@ -22,6 +22,7 @@ class View:
     """One view. `numbered` marks a data frame with the default index 0, 1, 2, …
 
     `positions` says which samples its rows are, once `SampleIndex.align` has matched them.
+    It `is_last` unless another that was passed beside it is still to be taken in.
     """
 
     name: Name
@@ -32,6 +33,7 @@ class View:
     columns: np.ndarray | None = None
     classes: np.ndarray | None = None
     positions: Positions = field(default_factory=lambda: slice(None))
+    is_last: bool = True
 
     @property
     def n_rows(self) -> int:

@@ -1,4 +1,4 @@
-"""k-means. All starts advance together, so that one matrix product serves them."""
+"""k-means. All starts advance together, so that one pass over the points serves them."""
 
 import numpy as np
 
@@ -81,10 +81,24 @@ def _merged(centers: np.ndarray, counts: np.ndarray, n_clusters: int) -> np.ndar
     return centers
 
 
-def _merged_start(points: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
+def _merged_start(
+    points: np.ndarray, fine: np.ndarray, n_clusters: int, rng: np.random.Generator
+) -> np.ndarray:
     """Too many centers, merged. Unlike k-means++, this rarely leaves two clusters to one center."""
-    fine = lloyd(points, spread_starts(points, points[:0], 2 * n_clusters, 1, rng), 8)
+    if len(fine) < n_clusters:
+        fine = lloyd(points, spread_starts(points, fine, 2 * n_clusters, 1, rng), 8)
+    else:
+        fine = lloyd(points, fine[None], 2)
     return _merged(fine, np.bincount(assign(points, fine), minlength=len(fine)), n_clusters)
+
+
+def is_costly(points: np.ndarray, n_clusters: int) -> bool:
+    """Whether there are too many clusters for `kmeans` to afford its starts."""
+    return _sample_size(points, n_clusters) * (points.shape[1] + 32) * n_clusters > _WORK_PER_STEP
+
+
+def _sample_size(points: np.ndarray, n_clusters: int) -> int:
+    return min(len(points), max(_SAMPLE, 24 * n_clusters))
 
 
 def kmeans(
@@ -93,14 +107,18 @@ def kmeans(
     rng: np.random.Generator,
     n_starts: int = 8,
     given: np.ndarray | None = None,
+    fine: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Centers of float32 `points`: the best of several starts on a sample, polished on all."""
-    sample = points[sample_rows(len(points), max(_SAMPLE, 24 * n_clusters), rng)]
+    """Centers of float32 `points`: the best of several starts on a sample, polished on all.
+
+    Every start begins with the `given` centers. Without those, one merges any `fine` centers.
+    """
+    sample = points[sample_rows(len(points), _sample_size(points, n_clusters), rng)]
     n_starts = int(np.clip(_WORK_PER_STEP // max(sample.size * n_clusters, 1), 1, n_starts))
     given = points[:0] if given is None else given
     starts = []
     if not len(given) and len(sample) >= 2 * n_clusters:
-        starts.append(_merged_start(sample, n_clusters, rng))
+        starts.append(_merged_start(sample, points[:0] if fine is None else fine, n_clusters, rng))
     if n_starts > len(starts):
         starts.extend(spread_starts(sample, given, n_clusters, n_starts - len(starts), rng))
     centers = lloyd(sample, np.array(starts), 100)
@@ -113,7 +131,7 @@ def kmeans_from(
     """Centers that start from the `given` ones. Spare ones join them, and the surplus is merged."""
     n_centers = min(n_clusters + n_spare, len(points))
     if n_centers > len(given):
-        sample = points[sample_rows(len(points), max(_SAMPLE, 24 * n_clusters), rng)]
+        sample = points[sample_rows(len(points), _sample_size(points, n_clusters), rng)]
         given = lloyd(points, spread_starts(sample, given, n_centers, 1, rng), 4)
     counts = np.bincount(assign(points, given), minlength=len(given))
     return lloyd(points, _merged(given, counts, n_clusters)[None], 4)
