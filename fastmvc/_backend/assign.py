@@ -43,17 +43,17 @@ def most_similar(
     the best are among the first `n_likely`, and ties among those fall at random.
     """
     found, width = np.empty((len(queries), n_best), np.int32), queries.shape[1]
-    bias = np.zeros(len(candidates)) if bias is None else bias
-    given = [np.require(array, np.float32, "CW") for array in (candidates, bias)]
+    bias = np.zeros(len(candidates), np.float32) if bias is None else bias
+    given = np.ascontiguousarray(candidates, np.float32), np.ascontiguousarray(bias, np.float32)
 
     def step(span: slice) -> None:
-        block = np.require(queries[span], np.float32, "CW")
+        block = np.ascontiguousarray(queries[span], np.float32)
         limits = np.float32(floor), -1 if own is None else own + span.start, n_likely
         scratch = padded(width + TILE + 2 * n_best, LANES)
         highest_products(block, *given, *limits, scratch, found[span])
 
-    size = np.clip(_SEARCH_WORK // (len(candidates) * (width + 32) * LANES), 1, 512) * LANES
-    parallel_map(step, row_blocks(len(queries), int(size)))
+    n_vectors = min(1 + _SEARCH_WORK // (len(candidates) * (width + 32) * LANES), 512)
+    parallel_map(step, row_blocks(len(queries), n_vectors * LANES))
     return found
 
 

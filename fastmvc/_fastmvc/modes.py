@@ -16,8 +16,8 @@ from fastmvc._fastmvc.leaves import Leaves
 # Bins between the two centers. The density is counted over a quarter of them.
 _BINS, _WINDOW = 12, 3
 # The smaller cluster gives at most this many rows and the larger ten times as many, and this many
-# rows of the smaller give their neighbors.
-_ROWS, _LINKED_ROWS = 400, 8
+# rows of the smaller give their neighbors: fewer, where thousands of pairs are tested at once.
+_ROWS, _LINKED_ROWS, _ALL_LINKED_ROWS = 400, 8, 2**12
 # From the strictest test to the most lenient: the density that a valley must fall under, by how
 # many standard deviations, and the roughness at which the test is each.
 _VALLEYS, _Z_SCORES, _ROUGHNESS = (0.85, 1.0), (2.2, 1.5), (0.05, 0.25)
@@ -169,7 +169,7 @@ def _entries(
         leaf = np.searchsorted(ends, at, "right")
         return leaves.members[leaves.starts[in_order[leaf] + 1] - ends[leaf] + at], steps, numbers
 
-    rows, steps, numbers = spaced(0, _LINKED_ROWS)
+    rows, steps, numbers = spaced(0, min(2 + _ALL_LINKED_ROWS // len(pairs), _LINKED_ROWS))
     graph, degrees = leaves.graph, np.diff(leaves.graph.offsets)[rows]
     edges, numbers = ranges(graph.offsets[rows], degrees), np.repeat(numbers, degrees)
     met = labels[leaves.of_row[graph.indices[edges]]]

@@ -13,7 +13,7 @@ from fastmvc._backend.threads import parallel_map
 from fastmvc._solvers.kmeans import quantize
 
 EXACT_SAMPLES = 5000
-_RECALL, _CANDIDATES, _TRIALS = 0.9, 1100, 64
+_RECALL, _CANDIDATES, _TRIALS = 0.9, 600, 64
 _SPARSE_TILE = 64
 # Zero similarity, give or take rounding, is no pair.
 _NO_SIMILARITY = 1e-6
