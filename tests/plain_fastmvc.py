@@ -59,6 +59,14 @@ def noise_edge(rows):
     return typical * (1 + np.sqrt(variances.sum() / typical / len(rows))) ** 2
 
 
+def rest_of_noise(rows, axis_variances):
+    """What the directions above the edge leave to each other column, over a column's variance."""
+    variances, strong = rows.var(0), axis_variances[axis_variances > noise_edge(rows)]
+    typical = variances @ variances / variances.sum()
+    n_others = max(variances.sum() / typical - len(strong), 1)
+    return np.clip((variances.sum() - strong.sum()) / n_others / typical, 0, 1)
+
+
 def clumping(points, gaussian, lift):
     """How much nearer the second neighbors are among the `points` than in `gaussian`."""
     real, chance = (
@@ -80,9 +88,10 @@ def signal(view, clumping=0.0):
     strengths = variances * np.maximum(shares, 0.1)
     saturated = strengths / (strengths + strengths.sum() / 10)
     kept = slice(np.sum((shares >= 0.1) | (strengths > strengths[0] / 20)) + 8)
-    denoised = (whitened * np.sqrt(strengths))[:, : n_directions(strengths)]
+    denoised = (whitened * np.sqrt(strengths))[:, : n_directions(strengths[kept])]
+    shares = np.maximum(shares, 1 - rest_of_noise(rows, variances) * noise_edge(rows) / variances)
     return (
-        lifted(denoised, lift_for(strengths)),
+        lifted(denoised, lift_for(strengths[kept])),
         (whitened * np.sqrt(saturated))[:, kept],
         np.average(shares[kept], weights=saturated[kept]),
     )
@@ -215,7 +224,9 @@ def is_isolated(graph, inside, roughness):
 
 def valley(graph, points, smaller, larger, z_score):
     """The least ratio of the density to its lower peak between two clusters, plus a margin for
-    chance. Eight rows of the smaller stand for it in counting its neighbors in other clusters."""
+    chance, where it is under 0.8 without.
+
+    Eight rows of the smaller stand for it in counting its neighbors in other clusters."""
     start, line = points[smaller].mean(0), points[larger].mean(0) - points[smaller].mean(0)
     count = min(len(smaller), 8)
     weights = len(smaller) * graph[smaller[np.arange(count) * len(smaller) // count]].mean(0)
@@ -224,7 +235,8 @@ def valley(graph, points, smaller, larger, z_score):
     counts = np.histogram(positions, np.arange(-2, 15), weights=weights)[0]
     density = np.convolve(counts, np.ones(3), "valid")
     peaks = np.array([min(density[: i + 1].max(), density[i:].max()) for i in range(len(density))])
-    return ((density + z_score * np.sqrt(peaks + density))[peaks > 0] / peaks[peaks > 0]).min()
+    ratios = (density + z_score * np.sqrt(peaks + density)) / np.maximum(peaks, 1e-30)
+    return ratios[density < 0.8 * peaks].min(initial=np.inf)
 
 
 def score(graph, points, labels):

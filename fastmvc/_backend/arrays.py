@@ -72,6 +72,14 @@ class Sparse:
         matrix.eliminate_zeros()
         return matrix
 
+    def part(self, rows: slice) -> "Sparse":
+        """Some rows, which share their entries with this matrix."""
+        offsets = self.offsets[rows.start : rows.stop + 1]
+        entries = slice(offsets[0], offsets[-1])
+        return Sparse(
+            offsets - offsets[0], self.indices[entries], self.weights[entries], self.n_columns
+        )
+
     def row_blocks(self, width: int) -> list[slice]:
         """Blocks of rows, each about a millisecond's work in a product `width` columns wide."""
         per_row = (len(self.indices) / max(self.shape[0], 1) + 8) * max(width, LANES)

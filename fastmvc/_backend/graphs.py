@@ -124,16 +124,17 @@ def propagate(
     Also returns share·⟨Z, W·Z⟩ + 2(1 − share)·⟨Z, start⟩ before each step.
     """
     old, new, objective = pad(start), padded(*start.shape), np.empty(n_steps)
-    anchor = old * np.float32((1 - share) / share)
 
     def step(span: slice) -> float:
-        product = np.empty_like(new[span])
+        product, anchor = np.empty_like(new[span]), pad(start[span])
+        anchor *= np.float32((1 - share) / share)
         graph.rows_times(span, old, product)
-        product += anchor[span]
+        product += anchor
         unit_rows(product, new[span])
-        return share * float(np.vdot(old[span], product) + np.vdot(old[span], anchor[span]))
+        return share * float(np.vdot(old[span], product) + np.vdot(old[span], anchor))
 
     for number in range(n_steps):
         objective[number] = parallel_sum(step, graph.row_blocks(start.shape[1]))
         old, new = new, old
+    new = old  # Frees the spare array before the copy.
     return np.ascontiguousarray(old[:, : start.shape[1]]), objective

@@ -73,9 +73,10 @@ class Predictor:
         return np.where(squared_norms(inputs) > 0, scores, 2)
 
     def with_prototypes(
-        self, landmark_labels: np.ndarray, inputs: np.ndarray, labels: np.ndarray
+        self, landmark_labels: np.ndarray, coordinates: np.ndarray, labels: np.ndarray
     ) -> "Predictor":
-        """One that gives these `labels` to the fitted rows' `inputs`, where they have one."""
+        """One that gives these `labels` to the fitted rows' `coordinates`, where they have one."""
+        inputs = self._inputs(self._scaled(coordinates))
         nearest = landmark_labels[assign(inputs, self.regressor.landmarks)]
         rows = np.flatnonzero((labels >= 0) & (labels != nearest))
         rows = rows[np.argsort(inputs[rows, 0], kind="stable")]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.sparse as sp
 
-from fastmvc._backend.arrays import Sparse, lift_rows, multiply, squared_norms
+from fastmvc._backend.arrays import Sparse, multiply, squared_norms
 from fastmvc._backend.assign import assign, label_means
 from fastmvc._backend.rows import pad_rows
 from fastmvc._continual.assignment import assign_labels
@@ -29,7 +29,7 @@ from fastmvc._fastmvc.graph import (
 from fastmvc._fastmvc.modes import Separation
 from fastmvc._fastmvc.partition import Partition, corrected, discovered, refined
 from fastmvc._fastmvc.result import empty_model, fitted_model
-from fastmvc._fastmvc.signal import find_signal, lift_of
+from fastmvc._fastmvc.signal import find_signal
 from fastmvc._fastmvc.sketch import sketch_width, update_sketch
 from fastmvc._fastmvc.view_weights import ViewAgreement, credit_for
 from fastmvc._input.intake import View
@@ -160,18 +160,16 @@ def _across_batches(state: State, correction: Correction | None) -> State:
     return replace(state, coordinates=coordinates, neighbors=neighbors)
 
 
-def points_and_graph(state: State) -> tuple[float, np.ndarray, FusedGraph | None]:
-    """The lift, U = the unit rows of [S, lift], and W, unless no view tells anything."""
+def build_graph(state: State) -> FusedGraph | None:
+    """None if no view tells anything."""
     sketch, rng = restored(state.coordinates.fitted), stage_rng(state.seed, 5)
-    lift = lift_of(sketch)
-    points = lift_rows(sketch, lift)
-    included = squared_norms(points) > 0
+    included = squared_norms(sketch) > 0
     if not included.any():
-        return lift, points, None
+        return None
     # A row of zeros in every view has no coverage, but it is a sample like any other.
     is_faint = state.coverage < _LOW_WEIGHT * state.coverage[included].mean()
     included &= ~(is_faint & has_view(state.coordinates.fitted))
-    return lift, points, fused_graph(state.neighbors, state.weight_shares, points, included, rng)
+    return fused_graph(state.neighbors, state.weight_shares, sketch, included, rng)
 
 
 def cluster(
@@ -189,35 +187,34 @@ def cluster(
     memory = state.samples, state.coordinates.fitted, state.neighbors
     correction = find_correction(*memory, stage_rng(state.seed, 9))
     corrected_state = _across_batches(state, correction)
-    lift, points, graph = points_and_graph(corrected_state)
+    graph = build_graph(corrected_state)
     if graph is None:
         return empty_model(state, n_clusters or max(state.samples.constraints.n_labels, 1))
-    embedding, objective = smooth(graph.matrix, points[graph.rows])
+    embedding, objective = smooth(graph.matrix, graph.points)
     earlier = np.full(len(graph.rows), -1)
     if continues:
         padded = pad_rows(previous_labels, state.samples.n_samples, -1)
         earlier = padded[state.samples.fitted_rows[graph.rows]]
-    partition = _best_partition(state, graph, points, embedding, n_clusters, earlier)
+    partition = _best_partition(state, graph, embedding, n_clusters, earlier)
     n_clusters = n_clusters or max(partition.labels.max() + 1, state.samples.constraints.n_labels)
-    found = graph.rows, embedding, objective, partition, int(n_clusters)
-    model = fitted_model(corrected_state, lift, points, *found, previous_labels)
+    found = graph, embedding, objective, partition, int(n_clusters)
+    model = fitted_model(corrected_state, *found, previous_labels)
     return replace(model, state=state, correction=correction)
 
 
 def _best_partition(
     state: State,
     graph: FusedGraph,
-    points: np.ndarray,
     embedding: np.ndarray,
     n_clusters: int | None,
     earlier: np.ndarray,
 ) -> Partition:
     matrix, rng = graph.matrix, stage_rng(state.seed, 3)
-    constraints = state.samples.fitted_constraints().among(graph.rows, len(points))
-    separation = Separation.of(points[graph.rows], embedding, state.agreement.credits.max())
+    constraints = state.samples.fitted_constraints().among(graph.rows, state.samples.n_fitted)
+    separation = Separation.of(graph.points, embedding, state.agreement.credits.max())
     if constraints:  # They guide a copy, so that `embedding_` is not made from labels.
         pairs = constraints.matrix(len(embedding), rng)
-        embedding = smooth(Sparse.of(matrix.to_scipy() + pairs), points[graph.rows])[0]
+        embedding = smooth(Sparse.of(matrix.to_scipy() + pairs), graph.points)[0]
         matrix = Sparse.of(matrix.to_scipy() + pairs.maximum(0))
     matrix, n_known = sharpen(matrix, embedding), state.samples.constraints.n_labels
     n_named = len(np.unique(constraints.known[:, 1]))
@@ -253,7 +250,7 @@ def _kmeans(
 
 def sample_graph(model: ContinualModel[State]) -> sp.csr_array:
     """The sharpened W over all samples. Rows that took no part in it have no edges."""
-    graph = points_and_graph(_across_batches(model.state, model.correction))[2]
+    graph = build_graph(_across_batches(model.state, model.correction))
     samples = model.state.samples
     if graph is None:
         return sp.csr_array((samples.n_samples,) * 2, dtype=np.float32)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fastmvc._continual.samples import FITTED_ROWS, Samples
-from fastmvc._fastmvc.algorithm import UNKNOWN_CLUSTERS, State, add_view, points_and_graph
+from fastmvc._fastmvc.algorithm import UNKNOWN_CLUSTERS, State, add_view, build_graph
 from fastmvc._fastmvc.graph import sharpen, smooth
 from fastmvc._fastmvc.modes import Separation
 from fastmvc._fastmvc.partition import discovered
@@ -23,10 +23,10 @@ def choose_count(
     state = replace(state, coordinates=replace(state.coordinates, all_coordinates=None))
     for view, scaling in zip(views, scalings, strict=True):
         state = add_view(state, view, scaling, UNKNOWN_CLUSTERS)
-    _, points, graph = points_and_graph(state)
+    graph = build_graph(state)
     if graph is None:
         return 1, None
-    embedding = smooth(graph.matrix, points[graph.rows])[0]
-    separation = Separation.of(points[graph.rows], embedding, state.agreement.credits.max())
+    embedding = smooth(graph.matrix, graph.points)[0]
+    separation = Separation.of(graph.points, embedding, state.agreement.credits.max())
     partition = discovered(sharpen(graph.matrix, embedding), embedding, separation)
     return int(partition.labels.max()) + 1, partition.k_scores

@@ -21,6 +21,7 @@ from fastmvc._backend.graphs import (
     row_sums,
     scale_edges,
 )
+from fastmvc._backend.threads import parallel_map
 from fastmvc._continual.coordinates import Merge
 from fastmvc._fastmvc.signal import Signal, lift_for, lift_of
 from fastmvc._fastmvc.sketch import n_directions
@@ -40,10 +41,15 @@ _SMOOTHING, _STEPS = 0.8, 6
 
 @dataclass(frozen=True)
 class FusedGraph:
-    """W. Its node i is the fitted row `rows[i]`, so that neighbors lie close together in memory."""
+    """W. Its node i is the fitted row `rows[i]`, so that neighbors lie close together in memory.
+
+    The nodes' `points` are U, the unit rows of [S, lift].
+    """
 
     matrix: Sparse
     rows: np.ndarray
+    points: np.ndarray
+    lift: float
 
 
 def neighbor_count(n_samples: int) -> int:
@@ -89,13 +95,16 @@ def sketch_neighbors(
 def fused_graph(
     buffer: PairBuffer,
     weights: np.ndarray,
-    points: np.ndarray,
+    sketch: np.ndarray,
     included: np.ndarray,
     rng: np.random.Generator,
 ) -> FusedGraph:
-    """Over the `included` rows: the views' neighbors by their `weights`, and those of `points`."""
+    """Over the `included` rows: the views' neighbors by their `weights`, and the `sketch`'s."""
+    lift = lift_of(sketch)
+    points = lift_rows(sketch, lift)
     joint, order = _distinct_neighbors(points, included, rng)
     rows = order[included[order]]
+    points = points[rows]
     columns = np.flatnonzero(
         (buffer.sources >= 0) & (weights[buffer.sources] > 0.01 * weights.max())
     )
@@ -105,7 +114,8 @@ def fused_graph(
         [(buffer.partners, columns), (joint, np.arange(joint.shape[1]))], rows
     )
     graph = neighbor_graph(partners, groups, np.append(weights[views], _JOINT))
-    return FusedGraph(sharpen(graph, points[rows], _FAR), rows)
+    del partners
+    return FusedGraph(sharpen(graph, points, _FAR), rows, points, lift)
 
 
 def _distinct_neighbors(
@@ -146,11 +156,20 @@ def sharpen(graph: Sparse, points: np.ndarray, reach: float = 1.0) -> Sparse:
     d is its length in `points`, and s_i the geometric mean of those at node i. An edge that only
     one view supports, between samples that another tells apart, thus loses its weight.
     """
-    squares = edge_distances(graph, points)
-    apart = graph.weights * (squares > _SAME_POINT)
-    logs = row_sums(replace(graph, weights=apart * np.log(squares + np.float32(1e-30))))
-    scales = np.exp(-logs / (2 * row_sums(replace(graph, weights=apart)) + np.float32(1e-30)))
-    relative = scale_edges(replace(graph, weights=squares), scales * np.float32(reach**-0.5))
-    squares += 1
-    np.divide(graph.weights, np.square(squares, out=squares), out=squares)
-    return normalize(relative)
+    result, blocks = replace(graph, weights=edge_distances(graph, points)), graph.row_blocks(64)
+
+    def inverse_scales(span: slice) -> np.ndarray:
+        part, squares = graph.part(span), result.part(span).weights
+        apart = part.weights * (squares > _SAME_POINT)
+        logs = row_sums(replace(part, weights=apart * np.log(squares + np.float32(1e-30))))
+        return np.exp(-logs / (2 * row_sums(replace(part, weights=apart)) + np.float32(1e-30)))
+
+    def weigh(span: slice) -> None:
+        ratios = result.part(span).weights
+        np.divide(graph.part(span).weights, np.square(1 + ratios), out=ratios)
+
+    scale_edges(
+        result, np.concatenate(parallel_map(inverse_scales, blocks)) * np.float32(reach**-0.5)
+    )
+    parallel_map(weigh, blocks)
+    return normalize(result)

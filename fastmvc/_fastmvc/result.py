@@ -15,6 +15,7 @@ from fastmvc._continual.levels import Levels
 from fastmvc._continual.model import AnyState, ContinualModel
 from fastmvc._continual.numbering import cluster_numbers
 from fastmvc._continual.predictor import Predictor
+from fastmvc._fastmvc.graph import FusedGraph
 from fastmvc._fastmvc.partition import Partition
 from fastmvc._fastmvc.tree import cut, level_counts, tree_around
 from fastmvc._model import Clustering
@@ -27,45 +28,44 @@ _RANGE = 1.5
 
 def fitted_model(
     state: AnyState,
-    lift: float,
-    points: np.ndarray,
-    rows: np.ndarray,
+    graph: FusedGraph,
     embedding: np.ndarray,
     objective: np.ndarray,
     partition: Partition,
     n_clusters: int,
     previous_labels: np.ndarray | None,
 ) -> ContinualModel[AnyState]:
-    """The `partition` and the `embedding` cover some `rows` of the fitted rows' `points`.
+    """The `partition` and the `embedding` cover the `graph`'s nodes.
 
     Every label is the predictor's, so that equal rows share one, in the fit and after it.
     """
     samples, sketch, leaves = state.samples, state.coordinates.fitted, partition.leaves
+    rows, points = graph.rows, graph.points
     labels = _by_size(partition.labels, leaves.sizes)
-    row_labels = scatter_rows(labels[leaves.of_row], rows, len(points), -1)
+    row_labels = scatter_rows(labels[leaves.of_row], rows, len(sketch), -1)
     labels = cluster_numbers(row_labels, n_clusters, samples, previous_labels)[labels]
     finest = intersect(labels, partition.modes)
     merges = tree_around(leaves, labels, finest)
     levels = _levels(merges, labels, finest, leaves.sizes, n_clusters)
 
     cells = cut(merges, max(_LANDMARKS, finest.max() + 1))
-    cells = pooled(points[rows], cells[leaves.of_row], finest[leaves.of_row])
+    cells = pooled(points, cells[leaves.of_row], finest[leaves.of_row])
     landmark_labels = finest[leaves.of_row[_first_of_each(cells)]].astype(np.int64)
-    regressor = LandmarkRegressor.of_cells(points[rows], embedding, cells)
+    regressor = LandmarkRegressor.of_cells(points, embedding, cells)
     lengths = np.bincount(cells, np.sqrt(squared_norms(restored(sketch)))[rows]) / np.bincount(
         cells
     )
     scale, radius = np.ones(sketch.shape[1], np.float32), _RANGE * float(lengths.max())
-    wanted = scatter_rows(finest[leaves.of_row].astype(np.int64), rows, len(points), -1)
+    wanted = scatter_rows(finest[leaves.of_row].astype(np.int64), rows, len(sketch), -1)
     wanted = constrained(wanted, levels, samples.fitted_constraints())
-    predictor = Predictor(scale, regressor, lift, None, radius)
-    predictor = predictor.with_prototypes(landmark_labels, points, wanted)
+    predictor = Predictor(scale, regressor, graph.lift, None, radius)
+    predictor = predictor.with_prototypes(landmark_labels, sketch, wanted)
 
     centers = label_means(embedding, labels[leaves.of_row], n_clusters)
     step = partial(predictor.label, centers)
     found = collect(derive(step, state.coordinates.every, width=None, dtype=np.int64))
     levels = replace(levels, finest=constrained(found, levels, samples.constraints))
-    embedding = scatter_rows(embedding, rows, len(points))
+    embedding = scatter_rows(embedding, rows, len(sketch))
     if len(late := np.flatnonzero(row_labels < 0)):
         embedding[late] = predictor.embed(sketch[late])
     labels = levels.labels_of(levels.finest)

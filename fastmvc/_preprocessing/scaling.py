@@ -166,12 +166,18 @@ def count_unit(values: np.ndarray) -> float | None:
     low, high = (float(end.reduce(values, None, initial=0)) for end in (np.fmin, np.fmax))
     if low < 0 or not high:
         return None
-    for unit in 1.0, float(np.min(values, where=values > 0, initial=high)):
-        if high / unit < 2**31:
-            counts = values / unit
-            if not (np.abs(counts - np.rint(counts)) > 1e-4).any() and high >= unit:
-                return unit
-    return None
+
+    def is_unit(unit: float) -> bool:
+        if not 1 <= high / unit < 2**31:
+            return False
+        blocks = row_blocks(len(values), block_rows(values[:1].size))
+        counts = (values[span] / unit for span in blocks)
+        return not any((np.abs(block - np.rint(block)) > 1e-4).any() for block in counts)
+
+    if is_unit(1.0):
+        return 1.0
+    smallest = float(np.where(values > 0, values, high).min())
+    return smallest if is_unit(smallest) else None
 
 
 def _follow_their_totals(sample: np.ndarray, scaler: DenseScaler) -> bool:
@@ -180,8 +186,10 @@ def _follow_their_totals(sample: np.ndarray, scaler: DenseScaler) -> bool:
         return False
 
     def variation(values: np.ndarray) -> float:
-        values = np.nan_to_num(values[:, scaler.gain > 0] / np.nanmax(values))
-        return float(np.median(values.std(0) / np.maximum(values.mean(0), 1e-30)))
+        sums, zeros = np.zeros((5, values.shape[1])), np.zeros(values.shape[1])
+        column_moments(values, zeros, zeros + 1 / np.nanmax(values), sums)
+        mean, square = sums[2:4, scaler.gain > 0] / len(values)
+        return float(np.median(np.sqrt(np.maximum(square - mean**2, 0)) / np.maximum(mean, 1e-30)))
 
     return bool(scaler.gain.any()) and (
         scaler.name == "counts" or variation(proportions(sample)) < 0.9 * variation(sample)

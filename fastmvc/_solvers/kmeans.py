@@ -6,7 +6,7 @@ from fastmvc._backend.assign import assign, assign_and_sum, center_bias, nearest
 from fastmvc._backend.blocks import row_blocks
 from fastmvc._backend.rows import sample_rows
 
-_SAMPLE = 4096
+_SAMPLE, _STARTS = 4096, 8
 _WORK_PER_STEP = 3e8
 
 
@@ -93,8 +93,9 @@ def _merged_start(
 
 
 def is_costly(points: np.ndarray, n_clusters: int) -> bool:
-    """Whether there are too many clusters for `kmeans` to afford its starts."""
-    return _sample_size(points, n_clusters) * (points.shape[1] + 32) * n_clusters > _WORK_PER_STEP
+    """Whether there are too many clusters for `kmeans` to afford all its starts."""
+    work = _sample_size(points, n_clusters) * (points.shape[1] + 32) * n_clusters
+    return _STARTS * work > _WORK_PER_STEP
 
 
 def _sample_size(points: np.ndarray, n_clusters: int) -> int:
@@ -105,7 +106,7 @@ def kmeans(
     points: np.ndarray,
     n_clusters: int,
     rng: np.random.Generator,
-    n_starts: int = 8,
+    n_starts: int = _STARTS,
     given: np.ndarray | None = None,
     fine: np.ndarray | None = None,
 ) -> np.ndarray:

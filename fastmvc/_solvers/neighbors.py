@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from math import isqrt
+from queue import Empty, SimpleQueue
 
 import numpy as np
 
 from fastmvc._backend.arrays import Sparse, normalize_rows, padded, top_k
 from fastmvc._backend.assign import assign, most_similar
 from fastmvc._backend.blocks import row_blocks
-from fastmvc._backend.communities import members_of
+from fastmvc._backend.communities import members_of, ranges
 from fastmvc._backend.threads import parallel_map
 from fastmvc._solvers.kmeans import quantize
 
@@ -34,26 +35,26 @@ def _dense_search(points: np.ndarray, n_neighbors: int) -> Search:
 
 
 def _sparse_search(matrix: Sparse, n_neighbors: int) -> Search:
-    """A few queries at a time are spread out, and the candidates multiply them."""
-    rows = matrix.to_scipy()
+    """A few queries at a time are spread out as dense columns, and the candidates multiply them."""
+    lengths, spare = np.diff(matrix.offsets), SimpleQueue[np.ndarray]()
 
     def search(candidates: np.ndarray, own: slice, _n_likely: int) -> np.ndarray:
-        def step(span: slice) -> np.ndarray:
-            entries = rows[candidates[own][span]]
-            spread = padded(matrix.n_columns, _SPARSE_TILE)
-            out, found = padded(len(candidates), _SPARSE_TILE), []
-            for tile in row_blocks(entries.shape[0], _SPARSE_TILE):
-                offsets = entries.indptr[tile.start : tile.stop + 1]
-                stored, lanes = slice(offsets[0], offsets[-1]), np.arange(len(offsets) - 1)
-                cells = entries.indices[stored], np.repeat(lanes, np.diff(offsets))
-                spread[cells] = entries.data[stored]
-                matrix.rows_times(candidates, spread, out)
-                spread[cells], out[own.start + span.start + tile.start + lanes, lanes] = 0, -1
-                scores = np.ascontiguousarray(out[:, : len(lanes)].T)
-                found.append(top_k(scores, candidates, n_neighbors, _NO_SIMILARITY))
-            return np.vstack(found)
+        def step(tile: slice) -> np.ndarray:
+            queries, lanes = candidates[own][tile], np.arange(tile.stop - tile.start)
+            entries = ranges(matrix.offsets[queries], lengths[queries])
+            cells = matrix.indices[entries], np.repeat(lanes, lengths[queries])
+            try:
+                spread = spare.get_nowait()
+            except Empty:
+                spread = padded(matrix.n_columns, _SPARSE_TILE)
+            spread[cells], scores = matrix.weights[entries], padded(len(candidates), _SPARSE_TILE)
+            matrix.rows_times(candidates, spread, scores)
+            spread[cells], scores[own.start + tile.start + lanes, lanes] = 0, -1
+            spare.put(spread)
+            scores = np.ascontiguousarray(scores[:, : len(lanes)].T)
+            return top_k(scores, candidates, n_neighbors, _NO_SIMILARITY)
 
-        return np.vstack(parallel_map(step, row_blocks(own.stop - own.start, 4 * _SPARSE_TILE)))
+        return np.vstack(parallel_map(step, row_blocks(own.stop - own.start, _SPARSE_TILE)))
 
     return search
 
