@@ -88,7 +88,7 @@ def signal(view, clumping=0.0):
     strengths = variances * np.maximum(shares, 0.1)
     saturated = strengths / (strengths + strengths.sum() / 10)
     kept = slice(np.sum((shares >= 0.1) | (strengths > strengths[0] / 20)) + 8)
-    denoised = (whitened * np.sqrt(strengths))[:, : n_directions(strengths[kept])]
+    denoised = (whitened * np.sqrt(strengths))[:, kept][:, : n_directions(strengths[kept])]
     shares = np.maximum(shares, 1 - rest_of_noise(rows, variances) * noise_edge(rows) / variances)
     return (
         lifted(denoised, lift_for(strengths[kept])),

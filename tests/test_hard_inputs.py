@@ -59,6 +59,16 @@ def test_two_views_that_share_only_a_nuisance_do_not_outvote_the_signal(rng, sha
     assert accuracy(truth, fit([gaussians(truth, rng), *others]).labels_) > 0.99
 
 
+def test_two_narrow_views_that_agree_outweigh_a_wide_unrelated_one(rng):
+    scores = []
+    for truth, other in zip(
+        rng.integers(4, size=(5, 500)), rng.integers(3, size=(5, 500)), strict=True
+    ):
+        narrow = [gaussians(truth, rng, width, 1.5) for width in (6, 8)]
+        scores.append(ari(truth, fit([gaussians(other, rng, 30, 1), *narrow], 4).labels_))
+    assert np.median(scores) > 0.9
+
+
 def test_the_weaker_of_two_related_views_weighs_less(rng):
     truth = classes(600)
     strong, weak = fit([gaussians(truth, rng, 20, size) for size in (2, 0.3)]).view_weights_
@@ -206,6 +216,11 @@ def test_only_a_row_of_nan_in_every_view_has_no_label(rng):
 
 
 # Promises.
+
+
+def test_many_clusters_that_start_from_the_graph(rng):
+    truth = of_sizes(rng.integers(8, 40, 300), rng)
+    assert accuracy(truth, fit([gaussians(truth, rng, 32)], 300).labels_) > 0.995
 
 
 def test_one_more_cluster_makes_no_jump(rng):

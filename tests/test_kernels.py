@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 from fastmvc._backend.arrays import Sparse, multiply, normalize_rows, pad, padded, top_k
-from fastmvc._backend.assign import assign, label_means, margins
+from fastmvc._backend.assign import assign, label_means, margins, most_similar
 from fastmvc._backend.simplex import project_on_simplex
 from fastmvc._kernels.ascent import add_gradient, step_traces
 from fastmvc._kernels.scaling import column_moments, scale_dense, scale_sparse
@@ -76,6 +76,28 @@ def test_highest_scores_with_ties_and_a_floor(n_levels, rng, n_columns, n_best, 
         assert_array_equal(chosen[len(wanted) :], -1)
         assert_array_equal(row[chosen[: len(wanted)] - 100], wanted)
         assert len(set(chosen[: len(wanted)])) == len(wanted)
+
+
+@pytest.mark.parametrize("own", [None, 0, 3])
+@given(generators, st.integers(4, 70), sizes, st.integers(1, 20), st.sampled_from([-np.inf, 0]))
+def test_highest_products_with_ties_a_bias_and_a_floor(own, rng, n_rows, width, n_best, floor):
+    candidates, bias = rng.integers(-2, 3, (n_rows, width)), rng.integers(-2, 3, n_rows)
+    queries = rng.integers(-2, 3, (21, width)) if own is None else candidates[own:]
+    scores = (queries @ candidates.T + bias).astype(float)
+    if own is not None:
+        np.fill_diagonal(scores[:, own:], -np.inf)
+    found = most_similar(queries, candidates, n_best, floor, bias, own, rng.integers(n_rows + 1))
+    for row, chosen in zip(scores, found, strict=True):
+        wanted = np.sort(row[row > floor])[::-1][:n_best]
+        assert_array_equal(chosen[len(wanted) :], -1)
+        assert_array_equal(row[chosen[: len(wanted)]], wanted)
+        assert len(set(chosen[: len(wanted)])) == len(wanted)
+
+
+def test_copies_do_not_all_choose_the_same_neighbors():
+    copies = np.ones((1000, 3))
+    found = most_similar(copies, copies, 10, own=0, n_likely=1000)
+    assert np.bincount(found.ravel()).max() <= 80
 
 
 def test_tied_rows_do_not_all_choose_the_same_columns():
