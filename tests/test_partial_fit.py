@@ -47,12 +47,13 @@ def test_a_new_group_gets_the_next_number():
     assert_array_equal(labels[len(before) :] == 4, truth[is_late] == 4)
 
 
-def test_only_a_mode_that_the_earlier_rows_plainly_lack_is_set_apart():
-    n_old, sizes = [280, 1, 1, 0], [300, 40, 3, 30]
+def test_new_modes_are_set_apart_together_where_one_is_plainly_new():
+    n_old, sizes = [280, 1, 0, 100, 0, 0, 0], [300, 40, 3, 110, 3, 30, 4]
     is_old = np.concatenate([np.arange(size) < n for n, size in zip(n_old, sizes, strict=True)])
-    leaves = SimpleNamespace(of_row=np.repeat(range(4), sizes))
-    found = _with_new_topics(Partition(leaves, np.array([0, 0, 0, 1]), np.arange(4)), is_old)
-    assert adjusted_rand_score(np.repeat([0, 1, 0, 2], sizes), found) == 1
+    leaves = SimpleNamespace(of_row=np.repeat(range(7), sizes))
+    partition = Partition(leaves, np.array([0, 0, 0, 1, 1, 2, 2]), np.arange(7))
+    expected = np.repeat([0, 1, 1, 2, 2, 3, 3], sizes)
+    assert adjusted_rand_score(expected, _with_new_topics(partition, is_old)) == 1
 
 
 def test_with_k_given_a_new_group_takes_the_place_of_a_split():

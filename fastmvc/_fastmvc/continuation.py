@@ -19,9 +19,9 @@ from fastmvc._solvers.kmeans import kmeans_from
 _MOVED, _MOVED_PER_ROW = 0.09, 2
 # The shares of the centers that are offered another place, in the order in which they are tried.
 _OFFERED = 0.2, 0.07, 0.0
-# A cluster is new if it has less than this share of the earlier rows that its size would give it.
+# A group is new if it has less than this share of the earlier rows that its size would give it.
 _FEW_EARLIER = 0.5
-# A mode is new if it has so few that, even at that share, the chance would be less than this.
+# It is plainly new if, even at that share, the chance of so few would be less than this.
 _BY_CHANCE = 0.001
 
 
@@ -54,15 +54,16 @@ def continued(
 
 
 def _with_new_topics(found: Partition, is_old: np.ndarray) -> np.ndarray:
-    """Each row's cluster. The modes that the earlier rows plainly lack are set apart in each.
+    """Each row's cluster. Where one has a plainly new mode, its new modes are set apart together.
 
     A new topic may lie too close to an earlier one for the clustering alone to divide them.
     """
-    of_row = found.leaves.of_row
-    modes = intersect(found.labels, found.modes)[of_row]
+    labels, few = found.labels[found.leaves.of_row], _FEW_EARLIER * is_old.mean()
+    modes = intersect(found.labels, found.modes)[found.leaves.of_row]
     n_old, sizes = np.bincount(modes, is_old), np.bincount(modes)
-    is_new = bdtr(n_old, sizes, _FEW_EARLIER * is_old.mean()) < _BY_CHANCE
-    return intersect(found.labels[of_row], is_new[modes].astype(np.int32))
+    is_plain = (bdtr(n_old, sizes, few) < _BY_CHANCE)[modes]
+    is_new = (n_old < few * sizes)[modes] & np.isin(labels, labels[is_plain])
+    return intersect(labels, is_new.astype(np.int32))
 
 
 def _allowed_moves(is_old: np.ndarray) -> float:
