@@ -101,6 +101,14 @@ def test_a_giant_cluster_stays_whole_beside_rare_ones(rng, sizes):
     assert accuracy(truth, fit(views, len(sizes)).labels_) == 1
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_whole_numbers_do_not_cut_a_cluster_into_layers(seed):
+    rng = np.random.default_rng(seed)
+    truth = of_sizes([500] * 4, rng)
+    view = np.round(rng.normal(7 * np.c_[0 * truth, truth // 2, truth % 2]) / 1.5)
+    assert accuracy(truth, fit([view], 4).labels_) > 0.99
+
+
 def test_a_small_cluster_far_beyond_a_large_one_is_its_own(rng):
     truth = of_sizes([400, 400, 400, 15], rng)
     centers = 10 * np.eye(4, 10)

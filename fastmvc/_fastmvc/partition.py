@@ -11,11 +11,13 @@ from fastmvc._backend.communities import consecutive, contract, intersect, links
 from fastmvc._backend.graphs import row_sums
 from fastmvc._fastmvc.leaves import Leaves
 from fastmvc._fastmvc.modes import Separation, merge_unimodal
-from fastmvc._fastmvc.tree import BALANCED_LINKAGE, LINKAGE, cut, merge_tree
+from fastmvc._fastmvc.tree import BALANCED_LINKAGE, FIRST, LINKAGE, cut, merge_tree
 from fastmvc._solvers.louvain import louvain
 
 # Under this share of their lower peak, the density between two clusters is a plain gap.
 _GAP = 0.35
+# Two k-means clusters are far apart with up to this many times the edges of an isolated one.
+_STRAY = 8
 # Discounts on the log cost of a merge inside a k-means cluster, and inside a mode.
 _SAME_START, _SAME_MODE = 3.5, 2.0
 _LEAVES = 512
@@ -68,8 +70,11 @@ def corrected(
     # What is left of two clusters without their tight parts may be one mode, while they are not.
     wholes = merge_unimodal(leaves, start, separation)
     trusted = _without_hidden(leaves, start, modes, separation, start.max() - wholes.max())
+    # Clusters that are far apart never merge, whatever stray edge joins them.
+    by_gaps = replace(separation, valley=_GAP, roughness=_STRAY * separation.roughness)
+    apart, alike = merge_unimodal(leaves, wholes, by_gaps), intersect(modes, wholes)
     merges = merge_tree(
-        leaves, LINKAGE, [(trusted, _SAME_START), (intersect(modes, wholes), _SAME_MODE)]
+        leaves, LINKAGE, [(apart, FIRST), (trusted, _SAME_START), (alike, _SAME_MODE)]
     )
     return Partition(leaves, cut(merges, start.max() + 1), modes)
 

@@ -11,7 +11,7 @@ LINKAGE = Linkage(size_power=0.25, link_power=0.75, least_link=1e-8)
 # Among a level's nodes, sizes count for more, so that it is not one large node and some outliers.
 BALANCED_LINKAGE = Linkage(size_power=0.5, link_power=0.5, least_link=1e-4)
 # A discount on the log cost that no other term can outweigh.
-_FIRST = 100.0
+FIRST = 100.0
 _MAX_LEVELS = 8
 
 
@@ -24,7 +24,7 @@ def merge_tree(
 
 def tree_around(leaves: Leaves, labels: np.ndarray, finer: np.ndarray) -> np.ndarray:
     """A tree that has both partitions among its cuts."""
-    return merge_tree(leaves, BALANCED_LINKAGE, [(labels, _FIRST), (finer, _FIRST)])
+    return merge_tree(leaves, BALANCED_LINKAGE, [(labels, FIRST), (finer, FIRST)])
 
 
 def cut(merges: np.ndarray, n_clusters: int) -> np.ndarray:
