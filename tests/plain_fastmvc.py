@@ -6,6 +6,7 @@ A row of NaN is an absent sample. Nothing here samples rows, and no two rows may
 from itertools import combinations
 
 import numpy as np
+from scipy.stats import chi2
 
 
 def unit_rows(points):
@@ -67,6 +68,12 @@ def rest_of_noise(rows, axis_variances):
     return np.clip((variances.sum() - strong.sum()) / n_others / typical, 0, 1)
 
 
+def tail_weights(whitened):
+    """The sixth highest square of each column over 1.3 times a Gaussian's, and at least 1."""
+    sixth = np.sort(np.square(whitened), 0)[-6]
+    return np.maximum(sixth / (1.3 * chi2.isf(6 / len(whitened), 1)), 1)
+
+
 def clumping(points, gaussian, lift):
     """How much nearer the second neighbors are among the `points` than in `gaussian`."""
     real, chance = (
@@ -84,16 +91,19 @@ def signal(view, clumping=0.0):
     whitened = np.zeros((len(view), len(variances)))
     whitened[present] = rows[:, :-1] @ axes / np.sqrt(variances)
 
-    shares = np.maximum(1 - noise_edge(rows) / variances, clumping**2)
+    shares_above_edge = 1 - noise_edge(rows) / variances
+    shares = np.maximum(shares_above_edge, clumping**2)
+    credited = np.maximum(shares, 1 - rest_of_noise(rows, variances) * noise_edge(rows) / variances)
+    tails = tail_weights(whitened[present]) if shares_above_edge.min() < 0.1 else 1
+    shares = np.maximum(shares, 1 - noise_edge(rows) / (tails * variances))
     strengths = variances * np.maximum(shares, 0.1)
     saturated = strengths / (strengths + strengths.sum() / 10)
-    kept = slice(np.sum((shares >= 0.1) | (strengths > strengths[0] / 20)) + 8)
+    kept = slice(np.sum((shares >= 0.1) | (strengths > (tails * strengths).max() / 20)) + 8)
     denoised = (whitened * np.sqrt(strengths))[:, kept][:, : n_directions(strengths[kept])]
-    shares = np.maximum(shares, 1 - rest_of_noise(rows, variances) * noise_edge(rows) / variances)
     return (
         lifted(denoised, lift_for(strengths[kept])),
         (whitened * np.sqrt(saturated))[:, kept],
-        np.average(shares[kept], weights=saturated[kept]),
+        np.average(credited[kept], weights=saturated[kept]),
     )
 
 

@@ -101,6 +101,15 @@ def test_a_giant_cluster_stays_whole_beside_rare_ones(rng, sizes):
     assert accuracy(truth, fit(views, len(sizes)).labels_) == 1
 
 
+@pytest.mark.parametrize("n_clusters", [3, "auto"])
+@pytest.mark.parametrize(
+    ("sizes", "width", "spread"), [([5000, 25, 25], 50, 1.5), ([1000, 10, 10], 30, 2)]
+)
+def test_rare_clusters_that_add_little_variance(rng, sizes, width, spread, n_clusters):
+    truth = of_sizes(sizes, rng)
+    assert ari(truth, fit([gaussians(truth, rng, width, spread)], n_clusters).labels_) > 0.95
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_whole_numbers_do_not_cut_a_cluster_into_layers(seed):
     rng = np.random.default_rng(seed)

@@ -1,6 +1,7 @@
 """Telling a view's signal from its noise, without labels and without the other views."""
 
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
@@ -23,6 +24,8 @@ _LEAST_SIGNAL = 0.1
 _SATURATION = 10
 # Of the directions that look like noise, those within this ratio of the first are kept, and a few.
 _COMPARABLE, _SPARE = 20, 8
+# A tail is this many rows, and is heavy from this many times a Gaussian's square on.
+_TAIL_ROWS, _HEAVY = 6, 1.3
 _PROBES, _CANDIDATES = 128, 8192
 _LIFT, _MAX_LIFT = 16.0, 4.0
 
@@ -74,17 +77,19 @@ def find_signal(
         deviations[deviations > 1e-6] ** 2,
     )
 
-    shares = np.maximum(1 - edge / variances, 0)
+    shares, tails = np.maximum(1 - edge / variances, 0), np.ones(len(variances))
     if isinstance(projection.scaler, DenseScaler) and (bulk := shares < _LEAST_SIGNAL).any():
         rows = np.flatnonzero(present)
         sample = multiply(points[rows[sample_rows(len(rows), _CANDIDATES, rng)]], axes)
         shares = np.maximum(shares, _clumping(sample, variances, bulk, rng) ** 2)
-    signal = variances * np.maximum(shares, _LEAST_SIGNAL)
-    is_kept = (shares >= _LEAST_SIGNAL) | (signal * _COMPARABLE > signal.max(initial=0))
-    kept = slice(np.count_nonzero(is_kept) + _SPARE)
-    saturated = (signal / (signal + signal.sum() / _SATURATION))[kept]
+        tails = _tail_weights(sample, variances)
     rest = _rest_of_noise(variances / (edge or np.inf), projection.noise, present.sum())
     credited = np.maximum(shares, 1 - rest * edge / variances)
+    shares = np.maximum(shares, 1 - edge / (tails * variances))
+    signal = variances * np.maximum(shares, _LEAST_SIGNAL)
+    is_kept = (shares >= _LEAST_SIGNAL) | (signal * _COMPARABLE > (tails * signal).max(initial=0))
+    kept = slice(np.count_nonzero(is_kept) + _SPARE)
+    saturated = (signal / (signal + signal.sum() / _SATURATION))[kept]
     return Signal(
         mean,
         (axes * np.sqrt(signal / variances))[:, kept],
@@ -104,6 +109,18 @@ def _rest_of_noise(strengths: np.ndarray, noise: Noise, n_rows: int) -> float:
     return float(
         np.clip((noise.n_columns - strong.sum()) / max(noise.n_columns - len(strong), 1), 0, 1)
     )
+
+
+def _tail_weights(sample: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """By what factor, from 1 up, each column's variance understates its farthest rows.
+
+    A rare cluster adds little variance to its direction, however far off it lies.
+    """
+    if len(sample) < 4 * _TAIL_ROWS:
+        return np.ones(len(variances))
+    squares = np.partition(np.square(sample.T, order="C"), -_TAIL_ROWS)[:, -_TAIL_ROWS]
+    gaussian = variances * NormalDist().inv_cdf(_TAIL_ROWS / 2 / len(sample)) ** 2
+    return np.maximum(squares / (_HEAVY * gaussian), 1)
 
 
 def _clumping(
