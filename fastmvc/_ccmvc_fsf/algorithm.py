@@ -39,10 +39,6 @@ from fastmvc._solvers.spectral import MAX_DIRECTIONS
 _BUFFERED_VIEWS = 4
 # The default multiplier λ/k, times the mean positive degree of W, is √n/16 within these bounds.
 _CONTRAST = 5.0, 10.0
-# Beyond so many rows, the search for their neighbors would be most of a fit's time.
-_SMOOTHED_ROWS = 25_000
-# So many runs of the last k-means that the seed seldom decides it.
-_STARTS = 24
 
 
 @dataclass(frozen=True)
@@ -56,13 +52,6 @@ class Settings:
     buffer_size: int | None
     tol: float
     max_iter: int
-
-    def kernel_for(self, samples: Samples) -> str:
-        """A smoothed H_t has settled on one split, and leaves prior knowledge none to choose."""
-        if self.kernel == "auto":
-            is_linear = samples.n_fitted > _SMOOTHED_ROWS or bool(samples.constraints)
-            return "linear" if is_linear else "smoothed"
-        return self.kernel
 
     def budget(self, n_samples: int) -> int:
         """The pairs that a sample keeps."""
@@ -115,12 +104,14 @@ def add_view(state: State, view: View, scaling: str, settings: Settings) -> Stat
 
     # The input: H_t.
     rows, positions = state.samples.fitted_part(view)
-    kernel = settings.kernel_for(state.samples)
+    kernel = settings.kernel
     projected = view_components(view, rows, scaling, n_clusters, kernel, state.seed)
     projected = projected.scattered(positions, n_fitted)
     # Directions beyond every view's rank are arbitrary, and with many they would be the cost.
     width = max(n_old, 1) if n_clusters > MAX_DIRECTIONS else n_clusters
-    current, encoder, term = base_partition(projected, n_clusters, kernel, width, rng)
+    constraints = state.samples.fitted_constraints()
+    current, encoder = base_partition(projected, n_clusters, kernel, width, rng, bool(constraints))
+    term = encoder.with_zero_rows(current.copy(), projected.is_zero)
     del projected
 
     # Line 1: H*_0 = H_1.
@@ -132,12 +123,12 @@ def add_view(state: State, view: View, scaling: str, settings: Settings) -> Stat
     mined = current
     if kernel == "smoothed" and view.kind is Features:  # Copies would pair only with each other.
         mined = current.copy()
-        mined[duplicate_pairs(term * np.float32(n_fitted**0.5))[:, 0]] = 0
+        mined[duplicate_pairs(current * np.float32(n_fitted**0.5))[:, 0]] = 0
     positives, negatives = mine_pairs(mined, n_clusters, counts, rng)
     pairs = state.pairs.merged(positives, 0).merged(negatives, 1)
     matrix = pair_matrix(pairs)
     degree = float(np.maximum(matrix.weights, 0).sum()) / n_fitted or 1.0
-    if constraints := state.samples.fitted_constraints():
+    if constraints:
         matrix = Sparse.of(matrix.to_scipy() + degree * constraints.matrix(n_fitted, rng))
 
     # Lines 4 to 9: H*_t (Eq. 13).
@@ -160,25 +151,21 @@ def add_view(state: State, view: View, scaling: str, settings: Settings) -> Stat
 
 
 def cluster(
-    state: State, n_clusters: int, previous_labels: np.ndarray | None = None
+    state: State, settings: Settings, previous_labels: np.ndarray | None = None
 ) -> ContinualModel[State]:
-    """k-means on the unit rows of H*, with the clusters numbered after `previous_labels`."""
-    samples, coordinates, consensus = state.samples, state.coordinates, state.consensus
-    samples.constraints.check_labels_below(n_clusters)
-    # Where the views together have fewer than k directions, the others are arbitrary.
-    axes = principal_axes(gram(coordinates.fitted), cutoff=0.03)[1]
-    if axes.shape[1] < len(axes):
-        consensus = multiply(consensus, axes @ axes.T)
+    """k-means on the unit rows of H*, with the clusters numbered after `previous_labels`.
 
+    With the smoothed kernel the linear estimate stands for H*. It has none of the scatter that
+    each sample's own draw of pairs gives to its row.
+    """
+    samples, coordinates, n_clusters = state.samples, state.coordinates, settings.n_clusters
+    samples.constraints.check_labels_below(n_clusters)
     rng, constraints = stage_rng(state.seed, 3), samples.fitted_constraints()
-    estimate = restored(coordinates.fitted)
-    inputs = normalize_rows(estimate)
+    inputs = normalize_rows(restored(coordinates.fitted))
     included = squared_norms(inputs) > 0
     ties = np.vstack([duplicate_pairs(inputs), constraints.ties()])
-    # A sample with nothing but rows of zeros took no part in the fusion.
-    embedding = normalize_rows(np.where(has_view(coordinates.fitted)[:, None], consensus, estimate))
-    starts = stage_rng(int(rng.integers(2**31)))
-    found = assign_labels(embedding, included, ties, constraints.known, n_clusters, starts, _STARTS)
+    embedding = inputs.copy() if settings.kernel == "smoothed" else _unit_consensus(state, inputs)
+    found = assign_labels(embedding, included, ties, constraints.known, n_clusters, rng)
     numbers = cluster_numbers(found.labels, n_clusters, samples, previous_labels)
     centers, labels = found.centers[np.argsort(numbers)], np.append(numbers, -1)[found.labels]
 
@@ -194,3 +181,12 @@ def cluster(
     labels = samples.constraints.enforced(labels)
     clustering = Clustering(labels, centers, state.objectives[-1], state.converged)
     return ContinualModel(state, clustering, round_mantissa(embedding), predictor)
+
+
+def _unit_consensus(state: State, estimate: np.ndarray) -> np.ndarray:
+    """The unit rows of H*, or their `estimate` for a sample with nothing but rows of zeros."""
+    fitted = state.coordinates.fitted
+    # Where the views together have fewer than k directions, the others are arbitrary.
+    axes = principal_axes(gram(fitted), cutoff=0.03)[1]
+    consensus = multiply(state.consensus, axes @ axes.T)
+    return normalize_rows(np.where(has_view(fitted)[:, None], consensus, estimate))

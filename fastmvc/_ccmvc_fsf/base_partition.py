@@ -4,6 +4,7 @@ import numpy as np
 
 from fastmvc._backend.arrays import Sparse, gram, lift_rows, multiply, squared_norms
 from fastmvc._backend.graphs import neighbor_graph
+from fastmvc._backend.rows import sample_rows
 from fastmvc._continual.coordinates import Encoder
 from fastmvc._fastmvc.graph import smooth, view_neighbors
 from fastmvc._fastmvc.signal import find_signal, lift_for
@@ -16,11 +17,13 @@ from fastmvc._solvers.spectral import graph_embedding
 
 _SPARE_COMPONENTS, _NEIGHBORS = 12, 10
 # For each kernel, the least number of components, and the passes that find them.
-_COMPONENTS = {"smoothed": (40, 6), "linear": (0, 6), "neighbors": (50, 6)}
+_COMPONENTS = {"smoothed": (0, 12), "linear": (0, 6), "neighbors": (50, 6)}
 # A weaker direction is only the bend that scaling the rows gives a narrow view.
 _FAINT = 0.05
 # In a `Signal`, a direction of noise has less variance than this share of the noise's edge.
 _ABOVE_NOISE = 1 / 8
+# The directions of the smoothed kernel are chosen on at most so many rows, or 40 for a cluster.
+_SMOOTHED_ROWS = 10_000
 
 
 def view_components(
@@ -34,26 +37,33 @@ def view_components(
 
 
 def base_partition(
-    view: ProjectedView, n_clusters: int, kernel: str, width: int, rng: np.random.Generator
-) -> tuple[np.ndarray, Encoder, np.ndarray]:
-    """H_t, the encoder that estimates it for any row, and its estimate for these rows.
+    view: ProjectedView,
+    n_clusters: int,
+    kernel: str,
+    width: int,
+    rng: np.random.Generator,
+    has_priors: bool = False,
+) -> tuple[np.ndarray, Encoder]:
+    """H_t, and the encoder that gives it for any row, or estimates it if the kernel is a graph.
 
     Columns of zeros fill H_t up to `width` if the view's rank is less.
     """
-    projection, scores, present = view.projection, view.scores, view.present
+    projection, scores, present, regressor = view.projection, view.scores, view.present, None
+    mean = np.zeros(scores.shape[1], np.float32)
     if kernel == "smoothed" and projection.kind in ("Features", "Kernel") and present.any():
-        return _smoothed_partition(view, n_clusters, width, rng)
-    regressor = None
-    if kernel == "neighbors" and projection.kind == "Features" and present.any():
+        linear = _smoothing_map(view, n_clusters, has_priors, rng)
+        projection, mean = projection.followed_by(mean, linear[:-1]), -linear[-1]
+        scores = (multiply(scores, linear[:-1]) - mean) * present[:, None]
+    elif kernel == "neighbors" and projection.kind == "Features" and present.any():
         points, partners = view.directions(), view.partners
         if partners is None:
             partners = find_neighbors(points, present, _NEIGHBORS, rng)[0]
         scores = graph_embedding(_graph(partners), n_clusters, rng) * present[:, None]
         regressor = LandmarkRegressor.fit(points[present], scores[present], n_clusters, rng)
-    mean, loadings = np.zeros(scores.shape[1], np.float32), _whitening(scores, n_clusters, width)
-    partition = multiply(scores, loadings)
+        mean = np.zeros(scores.shape[1], np.float32)
+    loadings = _whitening(scores, n_clusters, width)
     encoder = Encoder.of(projection, regressor is not None, mean, loadings, regressor)
-    return partition, encoder, encoder.with_zero_rows(partition.copy(), view.is_zero)
+    return multiply(scores, loadings), encoder
 
 
 def _whitening(scores: np.ndarray, rank: int, width: int) -> np.ndarray:
@@ -62,18 +72,24 @@ def _whitening(scores: np.ndarray, rank: int, width: int) -> np.ndarray:
     return np.pad(axes / values, ((0, 0), (0, max(width - len(values), 0)))).astype(np.float32)
 
 
-def _smoothed_partition(
-    view: ProjectedView, n_clusters: int, width: int, rng: np.random.Generator
-) -> tuple[np.ndarray, Encoder, np.ndarray]:
-    """The estimate is by least squares on the components, with an intercept."""
+def _smoothing_map(
+    view: ProjectedView, n_clusters: int, has_priors: bool, rng: np.random.Generator
+) -> np.ndarray:
+    """Least squares from the components and an intercept to the leading smoothed directions."""
+    if view.partners is None:  # Else the search, which is the cost, has been made.
+        rows = np.flatnonzero(view.present)
+        rows = rows[sample_rows(len(rows), max(_SMOOTHED_ROWS, 40 * n_clusters), rng)]
+        view = ProjectedView(
+            view.projection, view.scores[rows], view.present[rows], view.is_zero[rows], None
+        )
     smoothed, rank = _smoothed(view, rng)
-    partition = multiply(smoothed, _whitening(smoothed, min(rank, n_clusters), width))
+    if has_priors and rank > n_clusters:
+        # The mean would take the place of a direction that the prior knowledge may ask for.
+        smoothed[view.present] -= smoothed[view.present].mean(0)
+    targets = multiply(smoothed, _whitening(smoothed, min(rank, n_clusters), 0))
     inputs = np.column_stack([view.scores, view.present.astype(np.float32)])
     sizes = np.sqrt(squared_norms(inputs.T)) + np.float32(1e-20)
-    linear = regress(inputs / sizes, partition) / sizes[:, None]
-    projection = view.projection.followed_by(np.zeros(view.projection.width), linear[:-1])
-    encoder = Encoder.of(projection, False, -linear[-1], np.eye(linear.shape[1], dtype=np.float32))
-    return partition, encoder, encoder.with_zero_rows(multiply(inputs, linear), view.is_zero)
+    return regress(inputs / sizes, targets) / sizes[:, None]
 
 
 def _graph(partners: np.ndarray) -> Sparse:
@@ -91,7 +107,6 @@ def _smoothed(view: ProjectedView, rng: np.random.Generator) -> tuple[np.ndarray
     partners = view_neighbors(view, points, signal, points.shape[1], rng)
     points = multiply(points, signal.embedding)
     points = lift_rows(points, lift_for(squared_norms(points.T) / present.sum()))
-    rank = (
-        max(int(np.count_nonzero(signal.variances > _ABOVE_NOISE * edge)), 1) + 1
-    )  # With the lift.
+    # The lift adds one direction.
+    rank = max(int(np.count_nonzero(signal.variances > _ABOVE_NOISE * edge)), 1) + 1
     return smooth(_graph(partners), points)[0] * present[:, None], rank

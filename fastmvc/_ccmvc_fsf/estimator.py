@@ -29,17 +29,17 @@ class CCMVCFSF(ContinualClusterer):
         k. "auto" takes the number that `FastMVC` chooses for the views of the first call.
     lam : float or "auto", default="auto"
         λ, the weight of the contrastive loss. "auto" scales it inversely with the buffer's degree.
-    kernel : {"auto", "smoothed", "linear", "neighbors"}, default="auto"
-        Base partitions of feature views: the leading eigenvectors of the linear kernel of the
-        view's signal after smoothing over its nearest neighbors; of its centered linear kernel; or
-        of a nearest-neighbor graph. None forms an n × n matrix. "auto" is "smoothed" up to 25,000
-        fitted rows, and "linear" beyond or with prior knowledge.
+    kernel : {"smoothed", "linear", "neighbors"}, default="smoothed"
+        Base partitions of feature views: the directions of the view's signal that lead after
+        smoothing over its nearest neighbors; the leading eigenvectors of its centered linear
+        kernel; or those of a nearest-neighbor graph. None forms an n × n matrix. With "smoothed",
+        k-means runs on the part of H* that is linear in the base partitions, and else on H*.
     n_candidates : int, optional
         r. A sample meets r candidates from its own cluster and 2r from the others. By default
-        2⌈√n⌉, at most 512.
+        2⌈√n⌉, at most 256.
     n_positive, n_negative : int, optional
         m_p and m_n, the pairs that a sample takes from a view. By default 3k and 5k, with k
-        capped at 16, and at down to 3 for large n.
+        capped at 16, and at down to 2 for large n.
     buffer_size : int, optional
         The pairs that a sample keeps over all views. By default four views' worth.
     tol : float, default=1e-4
@@ -93,7 +93,7 @@ class CCMVCFSF(ContinualClusterer):
         n_clusters: int | str = 8,
         *,
         lam: float | str = "auto",
-        kernel: str = "auto",
+        kernel: str = "smoothed",
         n_candidates: int | None = None,
         n_positive: int | None = None,
         n_negative: int | None = None,
@@ -126,7 +126,7 @@ class CCMVCFSF(ContinualClusterer):
     def _settings(self, n_clusters: int) -> Settings:
         return Settings(
             n_clusters,
-            "auto" if parameters.is_auto(self.kernel) else parameters.kernel_name(self.kernel),
+            parameters.kernel_name(self.kernel),
             None if parameters.is_auto(self.lam) else parameters.number("lam", self.lam),
             parameters.pair_counts(self.n_candidates, self.n_positive, self.n_negative),
             parameters.optional_integer("buffer_size", self.buffer_size),
@@ -154,7 +154,7 @@ class CCMVCFSF(ContinualClusterer):
             state = add_view(state, view, scaling, settings)
             del view  # Before an iterator makes the next.
         assert state is not None
-        model = cluster(state, n_clusters, before.clustering.labels if before else None)
+        model = cluster(state, settings, before.clustering.labels if before else None)
         return replace(model, clustering=replace(model.clustering, k_scores=k_scores))
 
     @property

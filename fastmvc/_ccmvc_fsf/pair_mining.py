@@ -24,11 +24,11 @@ def pair_counts(
     n_negative: int | None,
 ) -> tuple[int, int, int]:
     """r, m_p and m_n. The defaults are 2⌈√n⌉, 3k and 5k, with caps that keep the cost linear."""
-    per_cluster = min(n_clusters, max(3, min(16, 64_000 // n_samples)))
+    per_cluster = min(n_clusters, max(2, min(16, 64_000 // n_samples)))
     n_positive = 3 * per_cluster if n_positive is None else n_positive
     n_negative = 5 * per_cluster if n_negative is None else n_negative
     if n_candidates is None:
-        n_candidates = max(min(2 * ceil(sqrt(n_samples)), 512), n_positive, ceil(n_negative / 2))
+        n_candidates = max(min(2 * ceil(sqrt(n_samples)), 256), n_positive, ceil(n_negative / 2))
     return n_candidates, min(n_positive, n_samples - 1), min(n_negative, n_samples - 1)
 
 
