@@ -229,7 +229,7 @@ def anchor_objective(scores, own, common, alpha, beta, gamma):
     )
 
 
-def anchor_graphs(views, start, k, alpha=0.1, beta=5.0, gamma=5.0, tol=1e-4, max_iter=100):
+def anchor_graphs(views, start, k, alpha=0.1, beta=1.5, gamma=1.5, tol=1e-4, max_iter=100):
     """Algorithm 1 from the n × m graph `start`. Returns each A_i, each Z_i, Z and the objective."""
     common, own, shift, history = start, [start] * len(views), None, []
     for _ in range(max_iter):
@@ -269,5 +269,5 @@ def graph_labels(graph, k, seed):
 def cicag(views, k, seed, alpha=0.1):
     """Algorithm 1 of the CICAG paper, on the unit rows of each view's leading components."""
     reduced = [unit_rows(np.multiply(*components(scale(view), k + 24, seed))) for view in views]
-    _, own, common, _ = anchor_graphs(reduced, first_graph(reduced, k, 3 * k, seed), k, alpha)
+    _, own, common, _ = anchor_graphs(reduced, first_graph(reduced, k, k, seed), k, alpha)
     return graph_labels((1 - alpha) * common + alpha * sum(own) / len(own), k, seed)

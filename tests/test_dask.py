@@ -104,7 +104,7 @@ def test_cicag_gives_lazy_graphs_while_its_state_is_on_the_workers(
 ):
     monkeypatch.setattr("fastmvc._backend.rows._KEEP_BYTES", 0)
     model = CICAG(K, random_state=0).fit(lazy_views())
-    assert_allclose(model.common_graph_.sum(0).compute(), 3001 / (3 * K), 1e-3)
+    assert_allclose(model.common_graph_.sum(0).compute(), 3001 / K, 1e-3)
     model.save(tmp_path / "model")
     assert_allclose(fastmvc.load(tmp_path / "model").embedding_, model.embedding_, atol=1e-6)
 

@@ -60,14 +60,10 @@ def test_the_result_is_that_of_the_array_in_memory(make_sampled, stored, view):
     assert_allclose(model.transform([stored]), expected.transform([view]), atol=1e-3)
 
 
-def documented_passes(model):
-    return 3 if isinstance(model, fastmvc.CICAG) else 2
-
-
 def test_a_fit_takes_few_passes_and_predict_one(make_sampled, stored):
     counted = Counted(stored)
     model = make_sampled().fit([counted])
-    assert sum(counted.reads) <= documented_passes(model) * N
+    assert sum(counted.reads) <= 2 * N
     assert max(counted.reads) <= N // 2
     counted.reads.clear()
     assert_array_equal(model.predict([counted]), model.labels_)
@@ -77,7 +73,7 @@ def test_a_fit_takes_few_passes_and_predict_one(make_sampled, stored):
 def test_a_fit_on_all_rows_takes_few_passes(make, view):
     counted = Counted(view[:6000])
     assert accuracy(TRUTH[:6000], make().fit_predict([counted])) == 1
-    assert sum(counted.reads) <= documented_passes(make()) * 6000
+    assert sum(counted.reads) <= 2 * 6000
 
 
 def test_a_memory_map_is_not_copied(make_sampled, tmp_path):

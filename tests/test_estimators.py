@@ -51,6 +51,33 @@ def test_the_smoothed_partition_has_no_direction_of_noise():
     assert np.linalg.svd(partition.T @ plain.polar(np.eye(K)[truth]))[1].min() > 0.95
 
 
+def test_the_smoothed_partition_is_the_same_from_a_sample_of_the_rows(monkeypatch):
+    view = dense_view(classes(3000), 30, noise=2)
+    whole = ops.base_partition(view, K, kernel="smoothed", random_state=0)
+    monkeypatch.setattr("fastmvc._ccmvc_fsf.base_partition._SMOOTHED_ROWS", 1000)
+    sampled = ops.base_partition(view, K, kernel="smoothed", random_state=0)
+    assert_allclose(sampled.T @ sampled, np.eye(K), atol=1e-4)
+    assert 0.98 < np.linalg.svd(whole.T @ sampled, compute_uv=False).min() < 0.99999
+
+
+def test_ccmvc_fsf_clusters_the_consensus_or_its_linear_estimate():
+    view = dense_view(classes(300), noise=2)
+    published = CCMVCFSF(K, kernel="linear", random_state=0).fit([view])
+    assert_allclose(published.embedding_, plain.unit_rows(published.consensus_), atol=2e-3)
+    model = CCMVCFSF(K, random_state=0).fit([Partition(view[:, :K])])
+    partition = plain.polar(view[:, :K])
+    estimate = partition @ partition.T @ model.consensus_
+    assert_allclose(model.embedding_, plain.unit_rows(estimate), atol=2e-3)
+
+
+def test_cicag_takes_a_limited_number_of_singular_vectors(monkeypatch):
+    monkeypatch.setattr("fastmvc._cicag.embedding.MAX_DIRECTIONS", 6)
+    truth = classes(800, 8)
+    model = CICAG(8, random_state=0).fit([dense_view(truth, 30)])
+    assert model.embedding_.shape == (800, 6)
+    assert accuracy(truth, model.labels_) > 0.98
+
+
 def test_cicag_is_the_plain_model():
     """With one anchor for a cluster, the start does not depend on the draw."""
     model = CICAG(K, n_anchors=K, tol=1e-7, random_state=0).fit(blobs(300, noise=1)[0])
@@ -74,13 +101,12 @@ def test_cicag_withstands_gaps_and_a_narrow_view_of_noise(fault):
     assert accuracy(truth, CICAG(4, random_state=0).fit_predict(views)) > 0.98
 
 
-def test_the_order_of_the_rows_does_not_change_the_clusters(make):
-    views, order = (
-        blobs(600, widths=(30, 20), noise=2)[0],
-        np.random.default_rng(1).permutation(600),
-    )
-    shuffled = make().fit_predict([view[order] for view in views])
-    assert accuracy(make().fit_predict(views)[order], shuffled) > 0.97
+def test_the_order_of_the_rows_does_not_change_overlapping_clusters(make):
+    rng, truth = np.random.default_rng(0), np.arange(600) % 6
+    views = [rng.normal(size=(6, d))[truth] / 2 + rng.normal(size=(600, d)) for d in (30, 20)]
+    order = rng.permutation(600)
+    shuffled = make(n_clusters=6).fit_predict([view[order] for view in views])
+    assert accuracy(make(n_clusters=6).fit_predict(views)[order], shuffled) > 0.97
 
 
 def test_labels_do_not_depend_on_n_jobs(make):

@@ -24,8 +24,6 @@ from fastmvc._solvers.seeds import stage_rng
 
 _COARSE_SAMPLES = 8192
 _BALANCE_TOL = 5e-5
-# So many runs of k-means that the seed seldom matters.
-_STARTS = 24
 
 
 @dataclass(frozen=True)
@@ -93,7 +91,7 @@ def fit(
     # Line 7: Z* (Eq. 36), on the sample.
     graph = collect(graph_rows(model.scorer.fused_graph, points, n_anchors))
     spectral_map = fit_spectral_map(graph, n_clusters, rng)
-    centers = kmeans(normalize_rows(multiply(graph, spectral_map)), n_clusters, rng, _STARTS)
+    centers = kmeans(normalize_rows(multiply(graph, spectral_map)), n_clusters, rng)
     label = partial(label_components, model.scorer, spectral_map, centers)
     labels = collect(derive(label, components, width=None, dtype=np.int64))
     converged = progress.converged and balanced
@@ -137,7 +135,7 @@ def first_moments(
     points: np.ndarray, n_clusters: int, n_anchors: int, rng: np.random.Generator
 ) -> np.ndarray:
     """XᵀZ for the graph of line 1: k-means, and within a cluster the nearest of a few members."""
-    labels = assign(points, kmeans(points, n_clusters, rng, _STARTS))
+    labels = assign(points, kmeans(points, n_clusters, rng))
     anchor = labels.copy()
     for cluster in np.unique(labels):
         members, own = np.flatnonzero(labels == cluster), np.arange(cluster, n_anchors, n_clusters)

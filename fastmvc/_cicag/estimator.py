@@ -34,10 +34,10 @@ class CICAG(MultiViewClusterer):
     n_clusters : int or "auto", default=8
         c. "auto" takes the number that `FastMVC` chooses.
     n_anchors : int, optional
-        m, at least c. By default 3c.
+        m, at least c. By default c.
     alpha : float, default=0.1
         α, the share of the views' own graphs, from 0 to 1.
-    beta, gamma : float, default=5.0
+    beta, gamma : float, default=1.5
         β and γ. The larger they are, the more evenly a sample spreads over the anchors in its
         view's own graph and in the common graph.
     tol : float, default=1e-4
@@ -93,8 +93,8 @@ class CICAG(MultiViewClusterer):
         *,
         n_anchors: int | None = None,
         alpha: float = 0.1,
-        beta: float = 5.0,
-        gamma: float = 5.0,
+        beta: float = 1.5,
+        gamma: float = 1.5,
         tol: float = 1e-4,
         max_iter: int = 300,
         view_widths: Any = None,
@@ -124,7 +124,7 @@ class CICAG(MultiViewClusterer):
             parameters.number("gamma", self.gamma, 1e-6, 1e6),
         )
         limits = parameters.number("tol", self.tol), parameters.integer("max_iter", self.max_iter)
-        return algorithm.Settings(n_clusters, n_anchors or 3 * n_clusters, weights, *limits)
+        return algorithm.Settings(n_clusters, n_anchors or n_clusters, weights, *limits)
 
     def fit(self, views: Any, y: Any = None) -> Self:
         """Cluster the samples.
