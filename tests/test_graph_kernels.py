@@ -20,6 +20,7 @@ from fastmvc._backend.communities import (
     line_histograms,
     links_to_label,
     move_nodes,
+    strongest_links,
 )
 from fastmvc._backend.graphs import edge_distances, propagate
 from fastmvc._solvers.neighbors import EXACT_SAMPLES
@@ -71,6 +72,17 @@ def test_links_to_label(rng, n_nodes, n_rows):
     links = dense[rows] * (labels == wanted[:, None])
     assert_allclose(shares, links.sum(1) / (dense[rows].sum(1) + 1e-30), atol=1e-5)
     assert_array_equal(closest, np.where(links.any(1), links.argmax(1), rows))
+
+
+@given(generators, sizes)
+def test_strongest_links(rng, n_nodes):
+    (dense, graph), groups = random_graph(n_nodes, rng), rng.integers(2, size=n_nodes)
+    scales = (dense.sum(1) + 1e-30) ** -0.5
+    strengths = dense * np.outer(scales, scales) * (groups[:, None] == groups)
+    np.fill_diagonal(strengths, 0)
+    nodes, partners = strongest_links(graph, groups).T
+    assert set(nodes) == set(np.flatnonzero(strengths.any(1)))
+    assert_allclose(strengths[nodes, partners], -np.sort(-strengths[nodes].max(1)), rtol=1e-5)
 
 
 @given(generators, st.integers(1, 14), st.integers(0, 2))

@@ -62,6 +62,16 @@ def move_nodes(
     return consecutive(labels)
 
 
+def strongest_links(graph: Sparse, within: np.ndarray) -> np.ndarray:
+    """Rows (node, the other of its group `within` with the highest w_ab/√(vol_a·vol_b)), the
+    strongest first."""
+    scales = (row_sums(graph) + np.float32(1e-30)) ** -0.5
+    partners, strengths = np.empty(len(scales), np.int32), np.zeros(len(scales), np.float32)
+    communities.strongest_links(*graph.arrays, scales, within.astype(np.int32), partners, strengths)
+    nodes = np.argsort(-strengths, kind="stable")[: np.count_nonzero(strengths)]
+    return np.column_stack([nodes, partners[nodes]])
+
+
 def links_to_label(
     graph: Sparse, labels: np.ndarray, rows: np.ndarray, wanted: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

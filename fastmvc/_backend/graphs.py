@@ -5,7 +5,7 @@ import numpy as np
 from fastmvc._backend.arrays import Sparse, pad, padded
 from fastmvc._backend.blocks import row_blocks
 from fastmvc._backend.rows import ROW_BLOCK
-from fastmvc._backend.threads import parallel_map, parallel_sum
+from fastmvc._backend.threads import for_each, parallel_map, parallel_sum
 from fastmvc._kernels import distances
 from fastmvc._kernels.pairs import count_pairs, merge_pairs, mirror_pairs, scale_entries
 from fastmvc._kernels.scaling import unit_rows
@@ -83,11 +83,19 @@ def _symmetrize(
         indices, values = np.empty(size, np.int32), np.empty(size, np.float32)
         lists = partners, groups, offsets, *mirrored, factors, signed
         merge_pairs(*lists, span.start, span.stop, np.full(n_samples, -1), ends, indices, values)
-        return np.diff(ends, prepend=0), indices[: ends[-1]], values[: ends[-1]]
+        return ends, indices[: ends[-1]], values[: ends[-1]]
 
-    blocks = parallel_map(merge, row_blocks(n_samples, max(2048, n_samples // 64)))
-    lengths, indices, values = parallel_map(np.concatenate, list(zip(*blocks, strict=True)))
-    return Sparse(np.append(0, np.cumsum(lengths)), indices, values, n_samples)
+    # The room for repeated pairs stays untouched, and so takes no memory.
+    indices, values = (np.empty(2 * offsets[-1], dtype) for dtype in (np.int32, np.float32))
+    ends = [np.zeros(1, np.int64)]
+
+    def append(block: tuple[np.ndarray, np.ndarray, np.ndarray]) -> None:
+        ends.append(ends[-1][-1] + block[0])
+        entries = slice(ends[-2][-1], ends[-1][-1])
+        indices[entries], values[entries] = block[1:]
+
+    for_each(merge, row_blocks(n_samples, max(2048, n_samples // 64)), append)
+    return Sparse(np.concatenate(ends), indices[: ends[-1][-1]], values[: ends[-1][-1]], n_samples)
 
 
 def renumber_lists(lists: list[tuple[np.ndarray, np.ndarray]], rows: np.ndarray) -> np.ndarray:

@@ -9,7 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastmvc._backend.arrays import Sparse, distinct_rows, squared_norms
-from fastmvc._backend.communities import consecutive, contract, line_histograms, ranges
+from fastmvc._backend.communities import (
+    consecutive,
+    contract,
+    line_histograms,
+    ranges,
+    strongest_links,
+)
 from fastmvc._backend.graphs import row_sums
 from fastmvc._fastmvc.leaves import Leaves
 
@@ -84,7 +90,8 @@ def merge_unimodal(
     while (surplus := labels.max() + 1 - at_least) > 0:
         sizes, centers = leaves.clusters(labels)
         first = np.unique(labels, return_index=True)[1]
-        pairs = _strongest_links(links, sizes, groups[first])
+        pairs = np.sort(strongest_links(links, groups[first]), 1)
+        pairs = np.where(np.diff(sizes[pairs]) < 0, pairs[:, ::-1], pairs)  # The smaller first.
         pairs = pairs[~separation.is_isolated(links, sizes)[pairs[:, 0]]]
         # A cluster is known by its first leaf and its size, so that no test is made twice.
         keys = [*map(tuple, np.hstack([first[pairs], sizes[pairs]]).astype(int).tolist())]
@@ -98,22 +105,6 @@ def merge_unimodal(
         target = consecutive(target)
         labels, links = target[labels], contract(links, target)
     return labels
-
-
-def _strongest_links(links: Sparse, sizes: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Each cluster and the one with the highest w_ab/√(vol_a·vol_b), as rows (smaller, larger),
-    the strongest first."""
-    scale = (row_sums(links) + np.float32(1e-30)) ** -0.5
-    own, other = np.repeat(np.arange(len(sizes)), np.diff(links.offsets)), links.indices
-    strength = links.weights * scale[own] * scale[other]
-    strength *= (own != other) & (groups[own] == groups[other])
-    highest = np.zeros(len(sizes), np.float32)
-    np.maximum.at(highest, own, strength)
-    best = np.flatnonzero((strength == highest[own]) & (strength > 0))
-    best = best[np.argsort(-strength[best], kind="stable")]
-    pairs = np.sort(np.column_stack([own[best], other[best]]), 1)
-    is_reversed = sizes[pairs[:, 0]] > sizes[pairs[:, 1]]
-    return np.where(is_reversed[:, None], pairs[:, ::-1], pairs)
 
 
 def _disjoint(pairs: np.ndarray, is_open: list[bool]) -> list[int]:

@@ -24,6 +24,15 @@ def contract_rows(
     out_indices: np.ndarray,
     out_weights: np.ndarray,
 ) -> None: ...
+def strongest_links(
+    offsets: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray,
+    scales: np.ndarray,
+    within: np.ndarray,
+    partners: np.ndarray,
+    strengths: np.ndarray,
+) -> None: ...
 def links_to_label(
     offsets: np.ndarray,
     indices: np.ndarray,

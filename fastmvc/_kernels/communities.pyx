@@ -69,6 +69,27 @@ def contract_rows(
             ends[g] = end
 
 
+def strongest_links(
+    const int64_t[::1] offsets, const int32_t[::1] indices, const float[::1] weights,
+    const float[::1] scales, const int32_t[::1] within, int32_t[::1] partners, float[::1] strengths,
+):
+    """For each node i, the other node j of its group with the highest weight·scales[i]·scales[j].
+
+    `strengths` is zeros, and stays so where there is none.
+    """
+    cdef Py_ssize_t i
+    cdef int64_t e
+    cdef int32_t j
+    cdef float strength
+    with nogil:
+        for i in range(partners.shape[0]):
+            for e in range(offsets[i], offsets[i + 1]):
+                j = indices[e]
+                strength = weights[e] * (scales[i] * scales[j])
+                if strength > strengths[i] and j != i and within[j] == within[i]:
+                    partners[i], strengths[i] = j, strength
+
+
 def links_to_label(
     const int64_t[::1] offsets, const int32_t[::1] indices, const float[::1] weights,
     const int32_t[::1] labels, const int64_t[::1] rows, const int32_t[::1] wanted,
