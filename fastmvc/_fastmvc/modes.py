@@ -22,8 +22,8 @@ from fastmvc._fastmvc.leaves import Leaves
 # Bins between the two centers. The density is counted over a quarter of them.
 _BINS, _WINDOW = 12, 3
 # The smaller cluster gives at most this many rows and the larger ten times as many, and this many
-# rows of the smaller give their neighbors: fewer, where thousands of pairs are tested at once.
-_ROWS, _LINKED_ROWS, _ALL_LINKED_ROWS = 400, 8, 2**12
+# rows of the smaller give their neighbors: fewer, where more than this many pairs are tested.
+_ROWS, _LINKED_ROWS, _PAIRS = 400, 8, 256
 # From the strictest test to the most lenient: the density that a valley must fall under, by how
 # many standard deviations, and the roughness at which the test is each.
 _VALLEYS, _Z_SCORES, _ROUGHNESS = (0.85, 1.0), (2.2, 1.5), (0.05, 0.25)
@@ -160,7 +160,8 @@ def _entries(
         leaf = np.searchsorted(ends, at, "right")
         return leaves.members[leaves.starts[in_order[leaf] + 1] - ends[leaf] + at], steps, numbers
 
-    rows, steps, numbers = spaced(0, min(2 + _ALL_LINKED_ROWS // len(pairs), _LINKED_ROWS))
+    effort = min(_PAIRS / len(pairs), 1)
+    rows, steps, numbers = spaced(0, max(int(effort * _LINKED_ROWS), 2))
     graph, degrees = leaves.graph, np.diff(leaves.graph.offsets)[rows]
     edges, numbers = ranges(graph.offsets[rows], degrees), np.repeat(numbers, degrees)
     met = labels[leaves.of_row[graph.indices[edges]]]
@@ -168,7 +169,7 @@ def _entries(
     weights = graph.weights[edges[third]] * np.repeat(steps, degrees)[third]
     parts = (
         spaced(0, _ROWS),
-        spaced(1, 10 * _ROWS),
+        spaced(1, max(int(effort * 10 * _ROWS), _ROWS // 2)),
         (graph.indices[edges[third]], weights, numbers[third]),
     )
     rows, weights, numbers = map(np.concatenate, zip(*parts, strict=True))
