@@ -8,7 +8,6 @@ from scipy.optimize import linear_sum_assignment
 
 from benchmarks.reproduce.output import Output
 from benchmarks.reproduce.protocol import ANCHOR_SETS, Case, load_case
-from fastmvc import CICAG
 
 SEEDS = range(10)
 
@@ -35,17 +34,17 @@ def variants(case: Case) -> dict[str, float]:
     # A seed for each view: separate fits have no reason to number their anchors alike.
     seeds = np.random.default_rng(case.seed).integers(2**31, size=len(case.views)).tolist()
     own = [
-        replace(case, views=[view], seed=seed).fit(CICAG, alpha=1).view_graphs_[0]
+        replace(case, views=[view], seed=seed).fit_cicag(alpha=1).view_graphs_[0]
         for view, seed in zip(case.views, seeds, strict=True)
     ]
     alone = [*map(score, own)]
     return {
-        "Common graph only": score(case.fit(CICAG, alpha=0).common_graph_),
+        "Common graph only": score(case.fit_cicag(alpha=0).common_graph_),
         "Individual graph, worst view": min(alone),
         "Individual graph, best view": max(alone),
         "Direct fusion": score(np.mean(own, 0)),
         "Fusion after alignment": score(np.mean(aligned(own), 0)),
-        "Full model": score(case.fit(CICAG).fused_graph_),
+        "Full model": score(case.fit_cicag().fused_graph_),
     }
 
 

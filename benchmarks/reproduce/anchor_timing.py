@@ -2,6 +2,7 @@
 
 import warnings
 from functools import partial
+from time import process_time
 from timeit import repeat
 
 import numpy as np
@@ -22,7 +23,7 @@ def run(output: Output) -> None:
         warnings.simplefilter("ignore", ConvergenceWarning)
         for count in ANCHOR_COUNTS:
             fit = partial(case.fit, CICAG, n_anchors=count, tol=0, max_iter=ITERATIONS)
-            seconds.append(min(repeat(fit, number=1, repeat=2)))
+            seconds.append(min(repeat(fit, timer=process_time, number=1, repeat=2)))
     exponents = np.diff(np.log(seconds)) / np.diff(np.log(ANCHOR_COUNTS))
     rows = [
         ["Seconds", *(f"{value:.2f}" for value in seconds)],

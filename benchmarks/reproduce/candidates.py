@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from functools import partial
 from math import ceil
+from time import process_time
 from timeit import repeat
 
 from benchmarks.reproduce import published
@@ -25,6 +26,7 @@ def _seconds(case: Case, n_candidates: int) -> float:
             partial(case.fit, CCMVCFSF, kernel="linear", n_candidates=n_candidates),
             number=1,
             repeat=3,
+            timer=process_time,
         )
     )
 

@@ -1,28 +1,28 @@
 """The objective against the iteration: CCMVC-FSF's Figure 2 and CICAG's Figure 3."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from benchmarks.reproduce import published
 from benchmarks.reproduce.output import Output
-from benchmarks.reproduce.protocol import ANCHOR_SETS, load_case, sweep
-from fastmvc import CCMVCFSF, CICAG
+from benchmarks.reproduce.protocol import ANCHOR_SETS, Case, load_case, sweep
+from fastmvc import CCMVCFSF
 
 CLAIMED_ITERATIONS = 20
 
 
-def _draw(output: Output, figure: str, names: Sequence[str], kind: Any, **settings: Any) -> None:
+def _draw(output: Output, figure: str, names: Sequence[str], fit: Callable[[Case], Any]) -> None:
     with output.panels(figure, names, min(len(names), 4), "Iteration", "Objective") as panels:
         for panel, name in zip(panels, names, strict=True):
-            objective = load_case(name).fit(kind, **settings).objective_
+            objective = fit(load_case(name)).objective_
             panel.plot(np.arange(len(objective)) + 1, objective, ".-")
             panel.ticklabel_format(axis="y", useOffset=False)
 
 
 def run(output: Output) -> None:
-    _draw(output, "convergence", published.SETS, CCMVCFSF, kernel="linear")
+    _draw(output, "convergence", published.SETS, lambda case: case.fit(CCMVCFSF, kernel="linear"))
     rows = []
     for name in published.SETS:
         objectives = sweep(name, "linear", 0).objectives
@@ -34,4 +34,4 @@ def run(output: Output) -> None:
 
 
 def run_anchors(output: Output) -> None:
-    _draw(output, "cicag_convergence", ANCHOR_SETS, CICAG)
+    _draw(output, "cicag_convergence", ANCHOR_SETS, Case.fit_cicag)

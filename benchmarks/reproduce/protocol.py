@@ -11,7 +11,7 @@ from sklearn.cluster import KMeans
 from sklearn.preprocessing import StandardScaler, normalize
 
 from benchmarks.data import load_benchmark, load_fashion, load_kernels
-from fastmvc import CCMVCFSF, Graph, metrics, ops
+from fastmvc import CCMVCFSF, CICAG, Graph, metrics, ops
 
 EXPONENTS = np.arange(-10, 1)
 LAMBDAS = tuple((2.0**EXPONENTS).tolist())
@@ -42,6 +42,10 @@ class Case:
 
     def fit(self, kind: Callable[..., Any], **settings: Any) -> Any:
         return self.estimator(kind, **settings).fit(self.views)
+
+    def fit_cicag(self, alpha: float = 0.1) -> CICAG:
+        """At a point of the paper's grid that follows its advice: m = 3c, and β ≤ γ."""
+        return self.fit(CICAG, n_anchors=3 * self.n_clusters, alpha=alpha, beta=1, gamma=10)
 
     def accuracy(self, labels: np.ndarray) -> float:
         return 100 * metrics.accuracy(self.labels, labels)

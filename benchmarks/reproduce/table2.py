@@ -8,7 +8,13 @@ from benchmarks.reproduce.protocol import EXPONENTS, SETUPS, applies, load_case,
 from fastmvc import metrics
 
 MARGIN = 1.0
-CLOSE_CALLS = (("AR10P", "linear"), ("ProteinFold", "linear"), ("Handwritten", "graphs"))
+CLOSE_CALLS = (
+    ("AR10P", "linear"),
+    ("AR10P", "smoothed"),
+    ("ProteinFold", "linear"),
+    ("Handwritten", "smoothed"),
+    ("Handwritten", "graphs"),
+)
 SEEDS = range(5)
 
 
