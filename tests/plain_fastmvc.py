@@ -69,9 +69,9 @@ def rest_of_noise(rows, axis_variances):
 
 
 def tail_weights(whitened):
-    """The sixth highest square of each column over 1.3 times a Gaussian's, and at least 1."""
+    """The sixth highest square of each column over a Gaussian's, and at least 1."""
     sixth = np.sort(np.square(whitened), 0)[-6]
-    return np.maximum(sixth / (1.3 * chi2.isf(6 / len(whitened), 1)), 1)
+    return np.maximum(sixth / chi2.isf(6 / len(whitened), 1), 1)
 
 
 def clumping(points, gaussian, lift):
@@ -95,7 +95,6 @@ def signal(view, clumping=0.0):
     shares = np.maximum(shares_above_edge, clumping**2)
     credited = np.maximum(shares, 1 - rest_of_noise(rows, variances) * noise_edge(rows) / variances)
     tails = tail_weights(whitened[present]) if shares_above_edge.min() < 0.1 else 1
-    shares = np.maximum(shares, 1 - noise_edge(rows) / (tails * variances))
     strengths = variances * np.maximum(shares, 0.1)
     saturated = strengths / (strengths + strengths.sum() / 10)
     kept = slice(np.sum((shares >= 0.1) | (strengths > (tails * strengths).max() / 20)) + 8)

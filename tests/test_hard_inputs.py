@@ -110,6 +110,12 @@ def test_rare_clusters_that_add_little_variance(rng, sizes, width, spread, n_clu
     assert ari(truth, fit([gaussians(truth, rng, width, spread)], n_clusters).labels_) > 0.95
 
 
+def test_a_rare_cluster_does_not_make_a_large_one_split(rng):
+    for _ in range(8):
+        truth = of_sizes([2000, 200, 20], rng)
+        assert fit([gaussians(truth, rng, 10) for _ in "ab"], "auto").n_clusters_ == 3
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_whole_numbers_do_not_cut_a_cluster_into_layers(seed):
     rng = np.random.default_rng(seed)

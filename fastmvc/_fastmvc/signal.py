@@ -24,8 +24,7 @@ _LEAST_SIGNAL = 0.1
 _SATURATION = 10
 # Of the directions that look like noise, those within this ratio of the first are kept, and a few.
 _COMPARABLE, _SPARE = 20, 8
-# A tail is this many rows, and is heavy from this many times a Gaussian's square on.
-_TAIL_ROWS, _HEAVY = 6, 1.3
+_TAIL_ROWS = 6
 _PROBES, _CANDIDATES = 128, 8192
 _LIFT, _MAX_LIFT = 16.0, 4.0
 
@@ -85,7 +84,6 @@ def find_signal(
         tails = _tail_weights(sample, variances)
     rest = _rest_of_noise(variances / (edge or np.inf), projection.noise, present.sum())
     credited = np.maximum(shares, 1 - rest * edge / variances)
-    shares = np.maximum(shares, 1 - edge / (tails * variances))
     signal = variances * np.maximum(shares, _LEAST_SIGNAL)
     is_kept = (shares >= _LEAST_SIGNAL) | (signal * _COMPARABLE > (tails * signal).max(initial=0))
     kept = slice(np.count_nonzero(is_kept) + _SPARE)
@@ -114,13 +112,14 @@ def _rest_of_noise(strengths: np.ndarray, noise: Noise, n_rows: int) -> float:
 def _tail_weights(sample: np.ndarray, variances: np.ndarray) -> np.ndarray:
     """By what factor, from 1 up, each column's variance understates its farthest rows.
 
-    A rare cluster adds little variance to its direction, however far off it lies.
+    A rare cluster adds little variance to its direction, however far off it lies, and many
+    directions of noise beside it would hide it.
     """
     if len(sample) < 4 * _TAIL_ROWS:
         return np.ones(len(variances))
     squares = np.partition(np.square(sample.T, order="C"), -_TAIL_ROWS)[:, -_TAIL_ROWS]
     gaussian = variances * NormalDist().inv_cdf(_TAIL_ROWS / 2 / len(sample)) ** 2
-    return np.maximum(squares / (_HEAVY * gaussian), 1)
+    return np.maximum(squares / gaussian, 1)
 
 
 def _clumping(
