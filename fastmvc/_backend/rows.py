@@ -134,15 +134,6 @@ def on_rows(task: Callable[[Rows], Result], source: Rows, indices: np.ndarray) -
     return task(as_block(take(source, indices)))
 
 
-def on_sample(
-    task: Callable[[Rows], Result], source: Rows, size: int, rng: np.random.Generator
-) -> Result:
-    """Run a `task` that reads at most `size` rows. Only so many are gathered for it on a worker."""
-    if is_dask(source):
-        return on_rows(task, source, sample_rows(source.shape[0], size, rng))
-    return task(source)
-
-
 def sample_rows(n_rows: int, size: int, rng: np.random.Generator) -> np.ndarray:
     """At most `size` row numbers, uniformly without replacement, in increasing order."""
     if n_rows <= size:

@@ -44,7 +44,6 @@ def assign_labels(
     known: np.ndarray,
     n_clusters: int,
     rng: np.random.Generator,
-    n_starts: int = 8,
 ) -> Assignment:
     """Cluster the `included` rows of `embedding`, which is changed in place.
 
@@ -52,7 +51,7 @@ def assign_labels(
     """
     embedding[~included] = 0
     average_tied(embedding, ties)
-    centers = _centers(embedding, included, known, n_clusters, rng, n_starts)
+    centers = _centers(embedding, included, known, n_clusters, rng)
     return Assignment(embedding, centers, np.where(included, assign(embedding, centers), -1))
 
 
@@ -62,7 +61,6 @@ def _centers(
     known: np.ndarray,
     n_clusters: int,
     rng: np.random.Generator,
-    n_starts: int,
 ) -> np.ndarray:
     if not included.any():
         return np.zeros((n_clusters, embedding.shape[1]), np.float32)
@@ -71,4 +69,4 @@ def _centers(
     if len(given) == n_clusters and len(known) >= _LABELS_FOR_A_CENTER * n_clusters:
         return given
     points = embedding if included.all() else embedding[included]
-    return kmeans(points, n_clusters, rng, n_starts, given)
+    return kmeans(points, n_clusters, rng, given=given)

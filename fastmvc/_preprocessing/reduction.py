@@ -9,7 +9,7 @@ from fastmvc._backend.arrays import Sparse, column_means, multiply
 from fastmvc._backend.blocks import Block, Rows, block_rows, row_blocks, stack, take
 from fastmvc._backend.graphs import normalize, row_sums
 from fastmvc._backend.resources import require_memory
-from fastmvc._backend.rows import collect, derive, on_sample, sample_rows, take_rows
+from fastmvc._backend.rows import collect, derive, sample_rows, take_rows
 from fastmvc._backend.threads import parallel_map
 from fastmvc._input.intake import View, require_square
 from fastmvc._input.markers import Features, Graph, Kernel, Partition
@@ -57,20 +57,6 @@ def fit_projection(
             fit = _fit_graph(view, n_clusters, seed)
     description = view.name, view.kind.__name__, view.data.shape[1], view.columns, view.classes
     return Projection.of(*description, *fit)
-
-
-def fit_where_stored(
-    view: View, scaling: str, n_clusters: int, n_components: int, n_passes: int, seed: int
-) -> Projection:
-    """`fit_projection`, run where the view's rows are."""
-    described = view.without_rows()
-
-    def fit(data: Rows) -> Projection:
-        return fit_projection(
-            replace(described, data=data), scaling, n_clusters, n_components, n_passes, seed
-        )
-
-    return on_sample(fit, view.data, _SPARSE_SAMPLE, view_rng(seed))
 
 
 def view_rng(seed: int) -> np.random.Generator:
