@@ -61,11 +61,10 @@ def noise_edge(rows):
 
 
 def rest_of_noise(rows, axis_variances):
-    """What the directions above the edge leave to each other column, over a column's variance."""
+    """The share of the variance that is left if the directions above the edge had a column's."""
     variances, strong = rows.var(0), axis_variances[axis_variances > noise_edge(rows)]
     typical = variances @ variances / variances.sum()
-    n_others = max(variances.sum() / typical - len(strong), 1)
-    return np.clip((variances.sum() - strong.sum()) / n_others / typical, 0, 1)
+    return 1 - (strong - typical).sum() / variances.sum()
 
 
 def tail_weights(whitened):

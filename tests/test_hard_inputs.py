@@ -185,6 +185,11 @@ def test_an_idle_category_does_not_replace_the_clusters(rng, n_categories):
     assert accuracy(truth, fit([np.c_[gaussians(truth, rng), dummies]]).labels_) > 0.99
 
 
+def test_a_view_of_one_idle_category_does_not_replace_the_clusters(rng):
+    truth, idle = rng.integers(4, size=2000), np.eye(6)[rng.integers(6, size=2000)]
+    assert accuracy(truth, fit([gaussians(truth, rng, spread=1), idle], 4).labels_) > 0.95
+
+
 @pytest.mark.parametrize("k", [5, 10])
 def test_blobs_in_one_column(rng, k):
     truth = rng.integers(k, size=2000)

@@ -98,15 +98,13 @@ def find_signal(
 
 
 def _rest_of_noise(strengths: np.ndarray, noise: Noise, n_rows: int) -> float:
-    """The share of the columns' variance that is left without the directions above the edge.
+    """The share of the view's variance that is left without the excess of its strong directions.
 
-    `strengths` are variances over that edge. Among few columns these directions hold most of the
-    variance, and the view would look noisier than it is.
+    `strengths` are variances over the noise's edge. Among few columns that excess is a large part,
+    and the view would look noisier than it is.
     """
-    strong = strengths[strengths > 1] * noise.edge(n_rows) / (noise.variance or 1)
-    return float(
-        np.clip((noise.n_columns - strong.sum()) / max(noise.n_columns - len(strong), 1), 0, 1)
-    )
+    excess = strengths[strengths > 1] * noise.edge(n_rows) / (noise.variance or 1) - 1
+    return float(np.clip(1 - excess.sum() / (noise.n_columns or 1), 0, 1))
 
 
 def _tail_weights(sample: np.ndarray, variances: np.ndarray) -> np.ndarray:

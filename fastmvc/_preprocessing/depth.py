@@ -21,7 +21,7 @@ from fastmvc._preprocessing.scaling import (
 )
 
 # About this many entries are thinned.
-_ENTRIES = 2**18
+_ENTRIES = 10**6
 
 
 def depth_direction(sample: Block, scaler: Scaler, rng: np.random.Generator) -> np.ndarray | None:
