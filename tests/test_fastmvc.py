@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from fastmvc import FastMVC
 from fastmvc._backend.arrays import Sparse
 from fastmvc._continual import coordinates
-from fastmvc._fastmvc import graph, modes, partition, signal, sketch, tree
+from fastmvc._fastmvc import graph, hartigan, modes, partition, signal, sketch, tree
 from fastmvc._fastmvc.leaves import Leaves
 from fastmvc._fastmvc.view_weights import ViewAgreement
 from tests import plain_fastmvc as plain
@@ -214,3 +214,17 @@ def test_the_score_of_a_cut(rng, n_clusters):
     labels = np.append(np.arange(6) % n_clusters, n_clusters)
     found = partition._score(Leaves.of(stored(edges), single(points), groups), labels)
     assert_allclose(found, plain.score(edges, points, labels[groups]), atol=1e-5)
+
+
+@given(generators, st.integers(2, 6))
+def test_a_step_of_hartigan_takes_each_rows_best_single_move(rng, n_clusters):
+    points = plain.unit_rows(rng.standard_normal((20, 5))).astype(np.float32)
+    labels = rng.permutation(20) % n_clusters
+
+    def sum_of_squares(row, label):
+        moved = np.where(np.arange(20) == row, label, labels)
+        return sum(points[moved == c].var(0).sum() * np.sum(moved == c) for c in range(n_clusters))
+
+    for row, label in enumerate(hartigan.better_labels(points, labels, np.arange(20), n_clusters)):
+        least = min(sum_of_squares(row, other) for other in range(n_clusters))
+        assert sum_of_squares(row, label) < least + 1e-4

@@ -69,6 +69,13 @@ def test_two_narrow_views_that_agree_outweigh_a_wide_unrelated_one(rng):
     assert np.median(scores) > 0.9
 
 
+def test_samples_that_only_an_unrelated_view_has_take_no_cluster(rng):
+    truth, other = rng.integers(4, size=800), rng.integers(3, size=800)
+    views = [gaussians(other, rng, 30, 1), *(gaussians(truth, rng, width, 2) for width in (6, 8))]
+    views[1][520:] = views[2][520:] = np.nan
+    assert ari(truth[:520], fit(views, 4).labels_[:520]) > 0.9
+
+
 def test_the_weaker_of_two_related_views_weighs_less(rng):
     truth = classes(600)
     strong, weak = fit([gaussians(truth, rng, 20, size) for size in (2, 0.3)]).view_weights_
@@ -249,6 +256,12 @@ def test_only_a_row_of_nan_in_every_view_has_no_label(rng):
 def test_many_clusters_that_start_from_the_graph(rng):
     truth = of_sizes(rng.integers(8, 40, 300), rng)
     assert accuracy(truth, fit([gaussians(truth, rng, 32)], 300).labels_) > 0.995
+
+
+def test_many_faint_clusters_come_close_to_their_true_centers(rng):
+    truth = of_sizes([25] * 100, rng)
+    views = [gaussians(truth, rng, 60, 0.45) for _ in "ab"]
+    assert accuracy(truth, fit(views, 100).labels_) > 0.85
 
 
 def test_one_more_cluster_makes_no_jump(rng):

@@ -26,6 +26,7 @@ from fastmvc._fastmvc.graph import (
     smooth,
     view_neighbors,
 )
+from fastmvc._fastmvc.hartigan import reassigned
 from fastmvc._fastmvc.modes import Separation
 from fastmvc._fastmvc.partition import Partition, corrected, discovered, refined
 from fastmvc._fastmvc.result import empty_model, fitted_model
@@ -168,6 +169,11 @@ def build_graph(state: State) -> FusedGraph | None:
         return None
     # A row of zeros in every view has no coverage, but it is a sample like any other.
     is_faint = state.coverage < _LOW_WEIGHT * state.coverage[included].mean()
+    if len(unrelated := state.agreement.unrelated()):
+        # Samples that only such views have would form clusters of their own, by what they lack.
+        others = (state.neighbors.sources >= 0) & ~np.isin(state.neighbors.sources, unrelated)
+        is_alone = (state.neighbors.partners[:, others] < 0).all(1)
+        is_faint |= is_alone & (is_alone.mean() < 0.5)
     included &= ~(is_faint & has_view(state.coordinates.fitted))
     return fused_graph(state.neighbors, state.weight_shares, sketch, included, rng)
 
@@ -228,7 +234,8 @@ def _best_partition(
     start = _kmeans(matrix, embedding, constraints, n_clusters, rng)
     if n_named == n_clusters:  # Every cluster has been named.
         return corrected(matrix, embedding, start, separation, is_final=True)
-    return refined(corrected(matrix, embedding, start, separation, is_final=False))
+    partition = refined(corrected(matrix, embedding, start, separation, is_final=False))
+    return partition if constraints else reassigned(partition, graph.points, rng)
 
 
 def _kmeans(

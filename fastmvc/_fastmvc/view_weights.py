@@ -71,6 +71,11 @@ class ViewAgreement:
         several = np.count_nonzero(self.credits > 0.6) > 1
         return bool(several and len(self.samples) >= 200 and self.z_scores.max() < _AGREEMENT)
 
+    def unrelated(self) -> np.ndarray:
+        """The views that have been compared with others and agree with none, while two do."""
+        agrees = (self.z_scores > _AGREEMENT).any(1)
+        return np.flatnonzero(~agrees & self.z_scores[:, agrees].any(1))
+
     def weights(self) -> np.ndarray:
         # Repeats are counted first, so that repeating a view changes no other view's say.
         repeats = (self.alignment > _REPEAT).sum(1)

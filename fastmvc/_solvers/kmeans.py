@@ -93,9 +93,9 @@ def _merged_start(
 
 
 def is_costly(points: np.ndarray, n_clusters: int) -> bool:
-    """Whether there are too many clusters for `kmeans` to afford all its starts."""
+    """Whether there are too many clusters for `kmeans` to afford several starts."""
     work = _sample_size(points, n_clusters) * (points.shape[1] + 32) * n_clusters
-    return _STARTS * work > _WORK_PER_STEP
+    return 2 * work > _WORK_PER_STEP
 
 
 def _sample_size(points: np.ndarray, n_clusters: int) -> int:

@@ -93,7 +93,8 @@ def find_neighbors(
     trials = slice(0, _TRIALS * (1 if recall is None else 4))
     needed = _probes_needed(points, centers, rows[trials], search(rows, trials, 0))
     n_probes = int(np.quantile(needed, recall or _RECALL, method="higher")) if len(needed) else 1
-    affordable = len(centers) if recall else max(_CANDIDATES * len(centers) // len(rows), 3)
+    budget = _CANDIDATES * (1 if sparse_rows is None else 2)  # Cells fit sparse rows less well.
+    affordable = len(centers) if recall else max(budget * len(centers) // len(rows), 3)
     cells = _cells(given, centers, min(max(n_probes, 2), affordable, len(centers)))
 
     def search_cell(cell: tuple[np.ndarray, np.ndarray]) -> None:
