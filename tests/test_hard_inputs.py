@@ -197,6 +197,13 @@ def test_a_view_of_one_idle_category_does_not_replace_the_clusters(rng):
     assert accuracy(truth, fit([gaussians(truth, rng, spread=1), idle], 4).labels_) > 0.95
 
 
+def test_rows_that_lack_the_same_cell_form_no_cluster(rng):
+    truth = rng.integers(3, size=1200)
+    views = [gaussians(truth, rng, 4, 5) for _ in "ab"]
+    views = [np.where(rng.random(view.shape) < 0.2, np.nan, view) for view in views]
+    assert ari(truth, fit(views, "auto").labels_) > 0.97
+
+
 @pytest.mark.parametrize("k", [5, 10])
 def test_blobs_in_one_column(rng, k):
     truth = rng.integers(k, size=2000)

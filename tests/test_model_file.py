@@ -45,6 +45,7 @@ def files(tmp_path_factory):
     fastmvc.FastMVC(3).fit(views(["dense"], FITTED), known_labels=list("abc") * 20).save(path)
     contents["named"], batch = read(path), np.arange(len(FITTED)) % 2
     shifted = np.random.default_rng(0).normal(9 * batch[:, None], size=(len(batch), 4))
+    shifted[0, 0] = np.nan
     fastmvc.FastMVC(3, random_state=0).fit([shifted], batch=batch).save(path)
     return contents | {"batches": read(path)}
 

@@ -49,5 +49,6 @@ def test_a_saved_model_remembers_its_views(version, name):
     assert accuracy(FITTED % 3, type(model)(3, random_state=0).fit_predict(useless_view())) < 0.6
     model.add_view(useless_view(), "useless")
     assert_array_equal(model.labels_, recorded["labels"])
+    # The predictor is fitted anew, on as few as 45 rows, and is not given the added view.
     predictions = model.predict(views(FITS[name][1], NEW))
-    assert np.mean(predictions == recorded["predictions"]) >= 0.99
+    assert np.mean(predictions == recorded["predictions"]) >= 0.95

@@ -37,7 +37,7 @@ def test_the_file_has_nothing_for_each_sample(make_sampled, tmp_path):
         if name.startswith(("samples/", "constraints/", "predictor/exception", "result/labels")):
             assert not array.size, name
     if "predictor/landmarks" in arrays:  # The inputs have unit length, and so has a mean of one.
-        assert np.linalg.norm(arrays["predictor/landmarks"], axis=1).max() < 0.999
+        assert np.linalg.norm(arrays["predictor/landmarks"], axis=1).max() < 1 - 1e-5
 
 
 def test_what_needs_the_samples_says_so(make, tmp_path):

@@ -18,13 +18,13 @@ from sklearn.utils.estimator_checks import (
     parametrize_with_checks,
 )
 
-from fastmvc import CICAG, FastMVC, Kernel, Views
+from fastmvc import FastMVC, Kernel, Views
 from fastmvc.metrics import accuracy
 from tests.data import ESTIMATORS, K, blobs, frame, mixed
 
 
 def expected_failures(estimator):
-    if isinstance(estimator, CICAG):
+    if not isinstance(estimator, FastMVC):
         return {}
     reason = "fit_transform is exact on the graph, and transform approximates it for new samples"
     return dict.fromkeys(

@@ -46,6 +46,7 @@ _DENSE_SCALER = Record(
     max_norm=Value("views/N/scaling/max_norm", float, int),
     by_total=Value("views/N/scaling/by_total", bool),
     zero_is_absent=Value("views/N/scaling/zero_is_absent", bool),
+    precision=OrNone(Array("views/N/scaling/precision", float32, "view features", "view features")),
 ).where(
     "views/N/scaling/shift must be empty or as long as the gain",
     lambda scaler: len(scaler.shift) in (0, len(scaler.gain)),

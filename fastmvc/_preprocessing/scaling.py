@@ -12,6 +12,7 @@ from fastmvc._backend.arrays import Sparse
 from fastmvc._backend.blocks import Block, block_rows, row_blocks
 from fastmvc._backend.threads import parallel_map, parallel_sum
 from fastmvc._kernels.scaling import LIMIT, column_moments, scale_dense, scale_sparse
+from fastmvc._preprocessing.imputation import imputed, precision_of
 
 SCALINGS = ("auto", "tfidf", "counts", "standard", "center", "none")
 
@@ -24,6 +25,8 @@ _MAX_SPARSE_COLUMNS = 2**17
 _LIFT = 2**0.5
 _MAX_SCORE = 10.0
 _MAX_TABLE_WIDTH = 4096
+# In a wider view than this, rows hardly ever lack the same cells, and a column's mean will do.
+_MAX_IMPUTED = 128
 # Rows up to this many times the usual length get unit length. Longer ones stand out.
 _USUAL_LENGTHS = 1.25
 
@@ -73,7 +76,8 @@ class DenseScaler:
     """z = (x − origin)·gain, or √z − shift, where x may be a row's `proportions`.
 
     Beyond ±limit, z is compressed into a further `tail`. Then `lift` is appended, and the row is
-    divided by its length or by `max_norm`, whichever is less.
+    divided by its length or by `max_norm`, whichever is less. A NaN gives z = 0, or is imputed if
+    there is a `precision`.
     """
 
     name: str
@@ -86,6 +90,7 @@ class DenseScaler:
     max_norm: float = LIMIT
     by_total: bool = False
     zero_is_absent: bool = False
+    precision: np.ndarray | None = None
 
     def __call__(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
         """The scaled rows, one column wider, and which of them are present."""
@@ -96,11 +101,22 @@ class DenseScaler:
         values = proportions(block) if self.by_total else block
         if scale_dense(values, self.origin, self.gain, self.shift, bounds, out, present):
             raise InfiniteValueError
+        if self.precision is not None and (missing := np.isnan(values)).any():
+            rows = np.flatnonzero(missing.any(1) & present)
+            scores = imputed(self.scores(block[rows]), missing[rows], self.precision)
+            identity = np.zeros(block.shape[1]), np.ones(block.shape[1]), self.shift[:0]
+            out[rows] = DenseScaler(self.name, *identity, self.lift, max_norm=self.max_norm)(
+                scores
+            )[0]
         if self.zero_is_absent:
             suspects = np.flatnonzero(block[:, 0] == 0)
             zeros = suspects[~block[suspects].any(1)]
             present[zeros], out[zeros] = False, 0
         return out, present
+
+    def scores(self, block: np.ndarray) -> np.ndarray:
+        """z alone, with zeros for NaN."""
+        return replace(self, lift=0.0, zero_is_absent=False, precision=None)(block)[0][:, :-1]
 
     @property
     def is_curved(self) -> bool:
@@ -158,6 +174,10 @@ def fit_scaler(sample: Block, scaling: str, size_factors: bool = True) -> Scaler
         return replace(
             _fit_dense_scaler(proportions(rest), "counts", 0.5), by_total=True, zero_is_absent=True
         )
+    if scaling != "none" and sample.shape[1] <= _MAX_IMPUTED:
+        missing = np.isnan(rest)
+        if (missing := missing[seen := ~missing.all(1)]).any():
+            scaler = replace(scaler, precision=precision_of(scaler.scores(rest[seen]), missing))
     return replace(scaler, zero_is_absent=bool(is_rare))
 
 
