@@ -22,6 +22,8 @@ _STRAY = 8
 _SAME_START, _SAME_MODE = 3.5, 2.0
 _LEAVES = 512
 _CANDIDATES, _SCORED_ROWS = 32, 2000
+# The scores are noisy, so the middle of those this close to the best is steadier than the best.
+_PLATEAU = 0.02
 _REFINEMENTS, _SIZE_PRIOR, _LEAST_LINKS = 4, 0.05, 0.1
 
 
@@ -100,13 +102,14 @@ def discovered(graph: Sparse, points: np.ndarray, separation: Separation) -> Par
     candidates = [_polished(leaves, cut(merges, int(count))) for count in counts]
     counts = np.array([candidate.max() + 1 for candidate in candidates])
     scores = np.array([_score(leaves, candidate) for candidate in candidates])
-    start = candidates[scores.argmax()]
+    best = np.flatnonzero(scores >= scores.max() - _PLATEAU * abs(scores.max()))
+    start = candidates[best[len(best) // 2]]
     modes = _modes(leaves, start, separation)
     labels = intersect(
         merge_unimodal(leaves, start, separation),
         merge_unimodal(leaves, modes, replace(separation, valley=_GAP)),
     )
-    # A candidate that outscores the result was overruled by the tests, and is not listed.
+    # A candidate that outscores the result was overruled, and is not listed.
     n_clusters, score = labels.max() + 1, _score(leaves, labels)
     listed = dict(sorted(zip(counts.tolist(), scores.tolist(), strict=True)))
     listed = {count: other for count, other in listed.items() if other < score} | {
