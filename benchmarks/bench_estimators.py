@@ -2,7 +2,8 @@
 
 from benchmarks.cases import methods, shapes
 from benchmarks.cases.methods import CONTINUAL, ESTIMATORS, PLAIN, PLAIN_SAMPLES
-from benchmarks.data import load_fashion, synthetic
+from benchmarks.cases.suite import matched_f1
+from benchmarks.data import load_fashion, long_tailed, synthetic
 
 
 class _Fit:
@@ -36,6 +37,9 @@ class BesidePlain(_Fit):
     def data(self):
         return synthetic(PLAIN_SAMPLES)
 
+    def clustering(self, name, data):
+        return methods.clustering(name, data, **methods.AS_PLAIN.get(name, {}))
+
 
 class FivePartitions(_Fit):
     params = [["CCMVCFSF"]]
@@ -47,6 +51,18 @@ class FivePartitions(_Fit):
 class Million(_Fit):
     def data(self):
         return synthetic(1_000_000)
+
+
+class LongTailed(_Fit):
+    params = [["FastMVC"]]
+
+    def data(self):
+        return long_tailed(1_000_000)
+
+    def track_f1(self, _):
+        return matched_f1(self.truth, self.fit())
+
+    track_f1.unit = "%"
 
 
 class Fashion(_Fit):

@@ -4,6 +4,7 @@ from benchmarks.cases.baseline import VERSIONS
 from benchmarks.cases.kernels import KERNELS
 from benchmarks.cases.methods import PLAIN_SAMPLES
 from benchmarks.cases.operations import OPERATIONS, SIZES, operations
+from benchmarks.measure import added_peak
 
 
 class _Call:
@@ -16,8 +17,11 @@ class _Call:
     def time_call(self, *_):
         self.call()
 
-    def peakmem_call(self, *_):
-        self.call()
+    def track_added_peak(self, *_):
+        # asv's own peakmem is the whole process's, which `setup` sets.
+        return added_peak(self.call)[0]
+
+    track_added_peak.unit = "bytes"
 
 
 class Kernels(_Call):
@@ -33,7 +37,7 @@ class OpsBesidePlain(_Call):
     param_names = ["function", "version"]
 
     def prepare(self, name, version):
-        return getattr(operations(PLAIN_SAMPLES)[name], version)
+        return getattr(operations(PLAIN_SAMPLES, recall=1)[name], version)
 
 
 class OpsBySize(_Call):

@@ -108,6 +108,36 @@ def synthetic(
     return views, labels
 
 
+def long_tailed(
+    n: int, k: int = 60, widths: tuple[int, ...] = (64, 128, 256), seed: int = 0
+) -> Labeled:
+    """Cluster c holds a share of about c⁻²: at k = 60, from 61% down to 0.017%.
+
+    Each cluster is stretched along three directions of its own, so a large one invites a split.
+    """
+    rng = np.random.default_rng(seed)
+    shares = np.arange(1, k + 1) ** -2.0
+    labels = rng.choice(k, n, p=shares / shares.sum())
+    stretch = rng.standard_normal((n, 3), np.float32)
+    members = [np.flatnonzero(labels == cluster) for cluster in range(k)]
+    views = []
+    for width in widths:
+        shapes = rng.standard_normal((k, 4, width), np.float32) / np.float32(width**0.5)
+        view = rng.standard_normal((n, width), np.float32)
+        for rows, shape in zip(members, shapes, strict=True):
+            for part in np.array_split(rows, 1 + len(rows) // _BLOCK):
+                view[part] += 6 * shape[0] + 1.5 * stretch[part] @ shape[1:]
+        views.append(view)
+    return views, labels
+
+
+def load_sentences(n: int) -> np.ndarray:
+    """Up to 50,362 unit rows: the MiniLM embeddings of four text sets, shuffled together."""
+    names = "clinc150", "banking77", "googlenews", "tweet89"
+    stacked = np.vstack([load_suite(name)[0][0] for name in names])
+    return stacked[_order(len(stacked), 0)[:n]]
+
+
 def load_citeseq(seed: int = 0) -> Labeled:
     """Raw RNA and protein counts. Cells of no known type are labeled UNKNOWN."""
     import pandas as pd

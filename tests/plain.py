@@ -120,8 +120,8 @@ def merge_pairs(partners):
     return sp.csr_array(POSITIVE * (positive - both) + NEGATIVE * (negative - both))
 
 
-def mine_pairs(partition, k, seed):
-    return merge_pairs([sample_partners(partition, k, seed)])
+def mine_pairs(partition, k, seed, **counts):
+    return merge_pairs([sample_partners(partition, k, seed, **counts)])
 
 
 def normalized(graph):
@@ -174,10 +174,10 @@ def consensus_of(partitions, k, seed, views_in_buffer=4, tol=1e-4, **counts):
     return consensus, objectives
 
 
-def ccmvc_fsf(views, k, seed):
+def ccmvc_fsf(views, k, seed, **counts):
     """The labels of Algorithm 2 with linear kernels."""
     partitions = [base_partition(scale(view), k, seed) for view in views]
-    return kmeans(unit_rows(consensus_of(partitions, k, seed)[0]), k, seed)
+    return kmeans(unit_rows(consensus_of(partitions, k, seed, **counts)[0]), k, seed)
 
 
 def project_simplex(scores):

@@ -11,6 +11,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from fastmvc._ccmvc_fsf.pair_mining import pair_counts
+
 VERSIONS = ["fast", "plain"]
 
 
@@ -20,6 +22,12 @@ def plain() -> ModuleType:
     module = module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+def default_counts(n_samples: int, k: int) -> dict[str, int]:
+    """The library's numbers of candidates and pairs, so that a plain version mines as many."""
+    counts = pair_counts(n_samples, k, None, None, None)
+    return dict(zip(("n_candidates", "n_positive", "n_negative"), counts, strict=True))
 
 
 @dataclass(frozen=True)

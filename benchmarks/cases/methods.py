@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 from benchmarks import peers
-from benchmarks.cases.baseline import plain
+from benchmarks.cases.baseline import default_counts, plain
 from benchmarks.data import UNKNOWN, Labeled, load, synthetic
 from fastmvc import CCMVCFSF, CICAG, FastMVC, Partition, metrics
 
@@ -17,6 +17,7 @@ PLAIN_SAMPLES = 20_000
 ESTIMATORS = {"FastMVC": FastMVC, "CCMVCFSF": CCMVCFSF, "CICAG": CICAG}
 CONTINUAL = ["FastMVC", "CCMVCFSF"]
 KMEANS = "scikit-learn k-means"
+FAISS_KMEANS = "faiss k-means"
 SPECTRAL = "faiss spectral"
 SAMPLED_SPECTRAL = "faiss spectral on a sample"
 
@@ -29,20 +30,24 @@ def _fit_predict(name: str, views: Any, k: int, **options: Any) -> np.ndarray:
     return model(name, k, **options).fit_predict(views)
 
 
-ALL_ROWS = {
-    f"{name}, max_samples=None": partial(_fit_predict, name, max_samples=None) for name in CONTINUAL
-}
+def _plain_ccmvc_fsf(views: Any, k: int) -> np.ndarray:
+    return plain().ccmvc_fsf(views, k, 0, **default_counts(len(views[0]), k))
+
+
+ALL_ROWS = {"FastMVC, max_samples=None": partial(_fit_predict, "FastMVC", max_samples=None)}
 PEERS = {
     SPECTRAL: peers.faiss_spectral,
     SAMPLED_SPECTRAL: peers.sampled_spectral,
-    KMEANS: partial(peers.sklearn_kmeans, n_init=1),
-    "faiss k-means": peers.faiss_kmeans,
+    KMEANS: peers.sklearn_kmeans,
+    FAISS_KMEANS: peers.faiss_kmeans,
     "evoc": peers.evoc,
 }
 PLAIN = {
-    "plain CCMVCFSF": lambda views, k: plain().ccmvc_fsf(views, k, 0),
+    "plain CCMVCFSF": _plain_ccmvc_fsf,
     "plain CICAG": lambda views, k: plain().cicag(views, k, 0),
 }
+AS_PLAIN = {"CCMVCFSF": {"kernel": "linear"}}
+"""The options with which an estimator does what its plain version does."""
 METHODS: dict[str, Callable[..., np.ndarray]] = (
     {name: partial(_fit_predict, name) for name in ESTIMATORS} | ALL_ROWS | PEERS | PLAIN
 )

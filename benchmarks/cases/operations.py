@@ -4,7 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.cases.baseline import Twins, plain
+from benchmarks.cases.baseline import Twins, default_counts, plain
+from benchmarks.cases.neighbors import N_NEIGHBORS, RECALL
 from benchmarks.data import synthetic
 from fastmvc import ops
 
@@ -13,8 +14,11 @@ OPERATIONS = [name for name in ops.__all__ if name.islower()]
 SIZES = [200, 200_000]
 
 
-def operations(n_samples: int) -> dict[str, Twins]:
-    """On n × 64 features, n × 10 partitions and n × 30 scores, in float32."""
+def operations(n_samples: int, recall: float = RECALL) -> dict[str, Twins]:
+    """On n × 64 features, n × 10 partitions and n × 30 scores, in float32.
+
+    The plain search is exact, so it does equal work at a `recall` of 1.
+    """
     views, rng = synthetic(n_samples, K, (64, 64))[0], np.random.default_rng(0)
     previous, current = (ops.base_partition(view, K, random_state=0) for view in views)
     partners = [ops.sample_partners(current, random_state=0)]
@@ -27,7 +31,7 @@ def operations(n_samples: int) -> dict[str, Twins]:
         "mine_pairs": (current, K),
     }
     exact = {
-        "nearest_neighbors": (views[0], 10),
+        "nearest_neighbors": (views[0], N_NEIGHBORS),
         "merge_pairs": (partners,),
         "contrastive_loss": (current, pairs),
         "fuse_partitions": (previous, current, pairs, weight),
@@ -35,9 +39,12 @@ def operations(n_samples: int) -> dict[str, Twins]:
         "project_balanced": (scores,),
         "balanced_dual": (scores, rng.standard_normal(3 * K)),
     }
-    # The plain versions get the same seed, and the tolerance that ops keeps in float32.
+    # The plain versions get the seed, the numbers of pairs and the float32 tolerance of ops.
     ours = {name: {"random_state": 0} for name in [*seeded, "nearest_neighbors"]}
     theirs = {name: {"seed": 0} for name in seeded} | {"project_balanced": {"tol": 1e-5}}
+    ours["nearest_neighbors"]["recall"] = recall
+    for name in ("sample_partners", "mine_pairs"):
+        theirs[name] |= default_counts(n_samples, K)
     return {
         name: Twins(
             partial(getattr(ops, name), *arguments, **ours.get(name, {})),

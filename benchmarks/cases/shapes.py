@@ -76,7 +76,7 @@ SHAPES = {
     "1,000 clusters": Shape(20_000, lambda n: synthetic(n, n // 20), tuple(ESTIMATORS)),
     "30 views": Shape(20_000, partial(synthetic, widths=(32,) * 30)),
     "4,096-wide embeddings": Shape(20_000, partial(synthetic, widths=(4096, 768))),
-    "30,000-wide sparse text": Shape(100_000, _sparse_text, tuple(ESTIMATORS)),
+    "30,000-wide sparse text": Shape(100_000, _sparse_text),
     "50,000 features": Shape(200, partial(synthetic, k=5, widths=(50_000, 64))),
     "m = 50c anchors": Shape(50_000, methods=("CICAG",), anchors_per_cluster=50),
     "one giant cluster": Shape(50_000, _giant_cluster),

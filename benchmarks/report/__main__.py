@@ -13,18 +13,9 @@ from benchmarks.pages import DOCS, write_tables
 from benchmarks.report.parts import Header, Picture, Size, markdown
 
 SECTIONS = (
-    *("peers", "scaling", "shapes", "plain", "kernels", "startup", "suite", "accuracy", "special"),
-    *(
-        "forgetting",
-        "rules",
-        "retained",
-        "lifecycle",
-        "new_rows",
-        "batches",
-        "markers",
-        "dask",
-        "large",
-    ),
+    *("peers", "races", "scaling", "shapes", "plain", "kernels", "startup", "suite", "accuracy"),
+    *("special", "forgetting", "rules", "retained", "lifecycle", "new_rows", "batches", "markers"),
+    *("dask", "large"),
 )
 _BLAS_OVERRIDES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 

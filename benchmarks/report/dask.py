@@ -1,18 +1,16 @@
 """Two worker processes against two threads and against dask-ml, and what the client receives."""
 
 import pickle
-import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 from unittest.mock import patch
 
 import numpy as np
+from sklearn.metrics import pairwise_distances_argmin
 
-from benchmarks.cases.methods import KMEANS, accuracy, n_classes
+from benchmarks.cases.methods import accuracy, n_classes
 from benchmarks.data import Labeled
 from benchmarks.measure import timed
-from benchmarks.peers import concatenate
+from benchmarks.peers import N_SAMPLED, concatenate
 from benchmarks.report.fits import Fit, fit
 from benchmarks.report.parts import BLANK, Header, Parts, Size, figures, times
 from benchmarks.report.stored import lazy, mapped, synthetic_files, two_workers
@@ -21,7 +19,7 @@ from fastmvc._cicag import algorithm
 from fastmvc._cicag.algorithm import update_anchors
 
 _NAMES = ("FastMVC", "CICAG")
-_PATIENCE = 90
+_REPEATS = 2, 60
 
 
 class _Traffic:
@@ -64,62 +62,53 @@ def _traffic(client: Any, data: Labeled) -> list[list[str]]:
     return [[title, f"{n:,.0f}", f"{size / 1e3:,.0f}"] for title, (n, size) in counts.items()]
 
 
-@contextmanager
-def _deadline(seconds: int) -> Iterator[None]:
-    def expire(*_: Any) -> None:
-        raise TimeoutError
+def _joined(views: list[Any]) -> Any:
+    """Each chunk is scaled by the statistics of its own first rows."""
+    import dask.array as da
 
-    previous = signal.signal(signal.SIGALRM, expire)
-    signal.alarm(seconds)
-    try:
-        yield
-    finally:
-        signal.alarm(0)
-        signal.signal(signal.SIGALRM, previous)
+    chunks = views[0].chunks[0], (sum(view.shape[1] for view in views),)
+    return da.map_blocks(lambda *b: concatenate(b), *views, chunks=chunks, meta=views[0]._meta)
 
 
 def _dask_ml(data: Labeled) -> Fit:
-    """Each chunk is scaled by the statistics of its own first rows."""
-    import dask.array as da
+    """k-means on evenly spaced rows, one chunk to a worker, and one pass that labels all rows."""
     from dask_ml.cluster import KMeans
 
     views, truth = data
-    chunks = views[0].chunks[0], (sum(view.shape[1] for view in views),)
-    joined = da.map_blocks(lambda *b: concatenate(b), *views, chunks=chunks, meta=views[0]._meta)
-    estimator = KMeans(n_classes(truth), random_state=0)
-    with _deadline(_PATIENCE):
-        seconds, labels = timed(lambda: np.asarray(estimator.fit(joined.persist()).labels_), 1)
+
+    def labeling() -> np.ndarray:
+        sample = _joined([view[:: max(1, len(truth) // N_SAMPLED)] for view in views])
+        sample = sample.rechunk((-(-len(sample) // 2), -1)).persist()
+        centers = KMeans(n_classes(truth), random_state=0).fit(sample).cluster_centers_
+        labels = _joined(views).map_blocks(
+            pairwise_distances_argmin, centers, drop_axis=1, dtype=int
+        )
+        return labels.compute()
+
+    seconds, labels = timed(labeling, *_REPEATS)
     return Fit(seconds, accuracy(truth, labels), np.nan)
 
 
 def run(size: Size) -> Parts:
     from distributed import wait
 
-    n_samples, peer_name, failure = size(2_000_000), "dask-ml `KMeans`, two workers", None
+    n_samples, peer_name = size(2_000_000), "dask-ml `KMeans` on a sample, two workers"
     with synthetic_files(n_samples) as folder:
         with two_workers() as client:
             views, truth = lazy(folder)
             data = client.persist(views), truth
             wait(data[0])
-            workers = {name: fit(name, data, 3, 60) for name in _NAMES}
+            workers = {name: fit(name, data, *_REPEATS) for name in _NAMES}
             yield Header([f"{views[0].numblocks[0]} chunks of rows", "Tasks", "kB to the client"])
             yield from _traffic(client, data)
-            try:
-                peer = _dask_ml(data)
-            except TimeoutError:
-                failure = f"did not end in {_PATIENCE} s"
-            except Exception as error:
-                failure = f"does not run: {type(error).__name__}"
+            peer = _dask_ml(data)
         data = [np.array(view) for view in mapped(folder)[0]], np.array(truth)
 
     columns = ["Seconds", "Accuracy (%)", "Time against two threads", "Speed against k-means"]
     yield Header([f"{n_samples:,} samples", *columns])
-    if failure:
-        yield [peer_name, failure, *[BLANK] * 3]
-        peer_name, peer = f"{KMEANS}, in memory", fit(KMEANS, data, 1)
     yield [peer_name, figures(peer.seconds), f"{peer.accuracy:.1f}", BLANK, BLANK]
     for name in _NAMES:
-        threads = fit(name, data, 3, 60, n_jobs=2)
+        threads = fit(name, data, *_REPEATS, n_jobs=2)
         for place, own in (("two threads", threads), ("two workers", workers[name])):
             ratios = f"{own.seconds / threads.seconds:.2f}×", times(peer.seconds / own.seconds)
             yield [f"{name}, {place}", figures(own.seconds), f"{own.accuracy:.1f}", *ratios]

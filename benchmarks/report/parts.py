@@ -57,6 +57,12 @@ def times(ratio: float) -> str:
     return f"{ratio:.1f}×"
 
 
+def spread(values: Any, places: int = 1) -> str:
+    """The mean over the seeds, with the lowest and the highest if there are several."""
+    mean, low, high = decimals([np.mean(values), min(values), max(values)], places)
+    return f"{mean} ({low}–{high})" if len(values) > 1 else mean
+
+
 def gigabytes(n_bytes: float) -> str:
     return f"{n_bytes / 1e9:.2f}"
 

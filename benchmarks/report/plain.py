@@ -2,7 +2,7 @@
 
 from benchmarks.cases.baseline import Twins
 from benchmarks.cases.kernels import KERNELS
-from benchmarks.cases.methods import ESTIMATORS, PLAIN, PLAIN_SAMPLES, five_partitions
+from benchmarks.cases.methods import AS_PLAIN, ESTIMATORS, PLAIN, PLAIN_SAMPLES, five_partitions
 from benchmarks.cases.operations import operations
 from benchmarks.data import synthetic
 from benchmarks.measure import timed
@@ -24,7 +24,7 @@ def run(size: Size) -> Parts:
     columns = ["fastmvc (s)", "Accuracy (%)", "Plain (s)", "Accuracy (%)", "Speed-up"]
     yield Header([f"{n_samples:,} samples", *columns])
     for name in ESTIMATORS:
-        own, rest = fit(name, data), [BLANK] * 3
+        own, rest = fit(name, data, **AS_PLAIN.get(name, {})), [BLANK] * 3
         if f"plain {name}" in PLAIN:
             plain = fit(f"plain {name}", data)
             speed = times(plain.seconds / own.seconds)
@@ -36,7 +36,7 @@ def run(size: Size) -> Parts:
     yield [title, figures(own.seconds), f"{own.accuracy:.1f}", *[BLANK] * 3]
 
     yield Header(["`ops`", *_COLUMNS])
-    for name, twins in operations(n_samples).items():
+    for name, twins in operations(n_samples, recall=1).items():
         yield _row(name, twins)
     yield Header(["Kernel, one thread", *_COLUMNS, "Relative error"])
     for name, make in KERNELS.items():

@@ -5,7 +5,7 @@ from itertools import pairwise
 from benchmarks.cases.methods import ESTIMATORS
 from benchmarks.data import synthetic
 from benchmarks.report import pictures
-from benchmarks.report.fits import fit, fresh_fit
+from benchmarks.report.fits import fit, fresh_fits
 from benchmarks.report.parts import BLANK, Header, Parts, Size, figures, times
 
 
@@ -14,7 +14,7 @@ def run(size: Size) -> Parts:
     columns = ["Seconds", "Growth", "Peak beyond the input (MB)", "Growth", "Accuracy (%)"]
     yield Header(["Method", "Samples", *columns])
     for name in ESTIMATORS:
-        fits = results[name] = [fresh_fit(name, n) for n in sizes]
+        fits = results[name] = [fresh_fits(name, n)[0] for n in sizes]
         for n, (last, own) in zip(sizes, pairwise([None, *fits]), strict=True):
             slower = times(own.seconds / last.seconds) if last else BLANK
             larger = times(own.added_bytes / max(last.added_bytes, 1)) if last else BLANK

@@ -1,6 +1,9 @@
 """Unusual inputs, each function of `ops`, and a single `add_view`."""
 
+from functools import partial
+
 from benchmarks.cases.methods import CONTINUAL, ESTIMATORS, KMEANS, accuracy
+from benchmarks.cases.neighbors import Truth
 from benchmarks.cases.operations import OPERATIONS, SIZES, operations
 from benchmarks.cases.shapes import ADD_VIEW_SAMPLES, SHAPES, VIEWS_BEFORE, Shape, adding_a_view
 from benchmarks.data import Labeled
@@ -15,6 +18,14 @@ def _cell(shape: Shape, name: str, data: Labeled) -> str:
     return f"{figures(seconds)} s, {accuracy(data[1], labels):.0f}%"
 
 
+def _call_cell(name: str, call: partial) -> str:
+    seconds, result = timed(call, budget=0.6)
+    cell = figures(1e3 * seconds)
+    if name == "nearest_neighbors":
+        return f"{cell}, recall {Truth(call.args[0]).recall_of_all(result):.2f}"
+    return cell
+
+
 def run(size: Size) -> Parts:
     names = [*ESTIMATORS, KMEANS]
     yield Header(["Time and accuracy", "Samples", *names])
@@ -25,7 +36,7 @@ def run(size: Size) -> Parts:
     cases = [operations(size(n)) for n in SIZES]
     yield Header(["`ops`", *(f"{size(n):,} samples (ms)" for n in SIZES)])
     for name in OPERATIONS:
-        yield [f"`{name}`", *(figures(1e3 * timed(c[name].fast, budget=0.6)[0]) for c in cases)]
+        yield [f"`{name}`", *(_call_cell(name, case[name].fast) for case in cases)]
 
     n_samples = size(ADD_VIEW_SAMPLES)
     yield Header(
