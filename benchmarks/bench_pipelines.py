@@ -7,6 +7,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from benchmarks.data import synthetic
+from benchmarks.measure import added_peak
 from fastmvc import FastMVC, Features, describe
 
 SIZES = [2_000, 200_000]
@@ -37,8 +38,10 @@ class Describe(_Case):
     def time_describe(self, *_):
         describe(self.model, self.views)
 
-    def peakmem_describe(self, *_):
-        describe(self.model, self.views)
+    def track_added_peak(self, *_):
+        return added_peak(lambda: describe(self.model, self.views))[0]
+
+    track_added_peak.unit = "bytes"
 
 
 class LackingFeatures(_Case):
