@@ -217,7 +217,8 @@ def _edge_distances(n: int) -> KernelCase:
         return np.square(points.repeat(_DEGREE, 0) - points[graph.indices]).sum(1)
 
     fast = _filling(out, distances.edge_distances, graph.offsets, graph.indices, points, 0, out)
-    return KernelCase(fast, formula, points.nbytes + 2 * out.nbytes, 96 * out.size)
+    work = points.nbytes + 2 * out.nbytes, 96 * out.size
+    return KernelCase(fast, formula, *work, distances.edge_distances)
 
 
 KERNELS = {
