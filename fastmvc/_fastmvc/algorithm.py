@@ -83,6 +83,10 @@ class State:
             coverage=pad_rows(self.coverage, n_fitted),
         )
 
+    def fitted_only(self) -> "State":
+        """Without coordinates for the rows that are not fitted, so that no view's are read."""
+        return replace(self, coordinates=replace(self.coordinates, all_coordinates=None))
+
     @property
     def weight_shares(self) -> np.ndarray:
         return self.view_weights / (self.view_weights.sum() or 1)

@@ -1,7 +1,6 @@
 """The number of clusters, for the methods that need it before they start."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -18,9 +17,7 @@ def choose_count(
     index: SampleIndex, views: Sequence[View], scalings: Sequence[str], seed: int
 ) -> tuple[int, np.ndarray | None]:
     """The number that FastMVC finds in views that `index` has aligned, and its rows (k, score)."""
-    state = State.empty(Samples().grown(index, FITTED_ROWS, seed), seed)
-    # No other row gets a label here, so none is read.
-    state = replace(state, coordinates=replace(state.coordinates, all_coordinates=None))
+    state = State.empty(Samples().grown(index, FITTED_ROWS, seed), seed).fitted_only()
     for view, scaling in zip(views, scalings, strict=True):
         state = add_view(state, view, scaling, UNKNOWN_CLUSTERS)
     graph = build_graph(state)

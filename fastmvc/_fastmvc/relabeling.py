@@ -47,8 +47,7 @@ def _without_others(state: State) -> State:
         constraints=replace(samples.fitted_constraints(), names=samples.constraints.names),
         batches=batches and replace(batches, numbers=batches.numbers[samples.fitted_rows]),
     )
-    coordinates = replace(state.coordinates, all_coordinates=None)
-    return replace(state, samples=fitted, coordinates=coordinates)
+    return replace(state.fitted_only(), samples=fitted)
 
 
 def _carried(

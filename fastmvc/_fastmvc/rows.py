@@ -133,8 +133,7 @@ def _own_neighbors(state: State, number: int, view: View, samples: Samples) -> n
     projection = state.coordinates.encoders[number].projection
     if projection.kind != "Features":
         return np.empty((samples.n_fitted, 0), np.int32)
-    alone = State.empty(samples, state.seed)
-    alone = replace(alone, coordinates=replace(alone.coordinates, all_coordinates=None))
+    alone = State.empty(samples, state.seed).fitted_only()
     buffer = add_view(alone, view, projection.scaler.name, UNKNOWN_CLUSTERS).neighbors
     return buffer.partners[:, buffer.columns_of(0)]
 

@@ -6,7 +6,7 @@ from fastmvc._backend.assign import assign, assign_and_sum, center_bias, nearest
 from fastmvc._backend.blocks import row_blocks
 from fastmvc._backend.rows import sample_rows
 
-_SAMPLE, _STARTS = 4096, 8
+_SAMPLE = 4096
 _WORK_PER_STEP = 3e8
 
 
@@ -106,7 +106,7 @@ def kmeans(
     points: np.ndarray,
     n_clusters: int,
     rng: np.random.Generator,
-    n_starts: int = _STARTS,
+    n_starts: int = 8,
     given: np.ndarray | None = None,
     fine: np.ndarray | None = None,
 ) -> np.ndarray:
