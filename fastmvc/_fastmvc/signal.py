@@ -33,7 +33,8 @@ _LIFT, _MAX_LIFT = 16.0, 4.0
 class Signal:
     """(components − mean) @ `denoising` is where neighbors are sought, and has these `variances`.
 
-    The same with `embedding` is what the sketch takes in, and `share` of that is signal.
+    The same with `embedding` is what the sketch takes in, and `share` of that is signal. `total`
+    is the sum of the directions' shares.
     """
 
     mean: np.ndarray
@@ -41,6 +42,7 @@ class Signal:
     variances: np.ndarray
     embedding: np.ndarray
     share: float
+    total: float
 
 
 def lift_for(variances: np.ndarray) -> float:
@@ -94,6 +96,7 @@ def find_signal(
         signal[kept],
         axes[:, kept] * np.sqrt(saturated / variances[kept]),
         float(saturated @ credited[kept] / (saturated.sum() or 1)),
+        float(shares.sum()),
     )
 
 

@@ -8,8 +8,8 @@ from fastmvc._backend.rows import pad_rows, sample_rows
 from fastmvc._fastmvc.signal import Signal
 
 _PROBE_SAMPLES, _PROBE_WIDTH, _MIN_OVERLAP = 1024, 10, 20
-# The share of signal that earns half the credit, and the credit of pure noise.
-_HALF_CREDIT, _NOISE = 0.2, 2e-3
+# The share of signal and the total of it that each earn half the credit; the credit of pure noise.
+_SHARE, _TOTAL, _NOISE = 0.2, 3.0, 2e-3
 _REPEAT, _COPY_POWER = 0.995, 8
 # Views agree if their alignment is this many standard deviations above chance.
 _AGREEMENT = 4.0
@@ -18,10 +18,11 @@ _AGREEMENT = 4.0
 def credit_for(signal: Signal, kind: str) -> float:
     """From next to nothing for noise, to about 1. A constant view has none.
 
-    Any labels at all make a clear partition, so one counts as a view that is half in doubt.
+    A few clear directions earn it, and so do many faint ones. Any labels at all make a clear
+    partition, so one counts as a view that is half in doubt.
     """
-    share = _HALF_CREDIT if kind == "Partition" else signal.share
-    return (share**2 / (share**2 + _HALF_CREDIT**2) + _NOISE) * bool(len(signal.variances))
+    odds = 1 if kind == "Partition" else (signal.share / _SHARE) ** 2 + signal.total / _TOTAL
+    return (odds / (odds + 1) + _NOISE) * bool(len(signal.variances))
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,8 @@ _FAINT, _NO_SIGNAL = 1.5, 1.2
 _ONE_LINE = 0.4
 _MAX_SAMPLE_CELLS = 10**8
 _SAMPLE = 5000
+# A narrow view can afford more rows, which show fainter directions.
+_COVARIANCE_WORK = 5e9
 _SPARSE_SAMPLE, _VOCABULARY_SAMPLE = 30_000, 250_000
 
 
@@ -140,13 +142,16 @@ def _scale_all(scaler: Scaler, sample: Block) -> np.ndarray | Sparse:
 def _fit_features(view: View, scaling: str, n_components: int, n_passes: int, seed: int) -> _Fit:
     """Principal components; from more rows and passes if they barely rise above the noise."""
     size, width = max(_SAMPLE, 4 * n_components), view.data.shape[1]
-    sample = _sample(view.data, size, seed)
-    scaler = fit_scaler(sample, scaling)
-    fit, strength = _fit_scaled(sample, scaler, n_components, n_passes, seed)
+    sample = few = _sample(view.data, size, seed)
+    scaler = fit_scaler(few, scaling)
     if isinstance(scaler, SparseScaler):
-        return fit
+        sample = few[sample_rows(few.shape[0], _SPARSE_SAMPLE, view_rng(seed))]
+        return _fit_scaled(sample, scaler, n_components, n_passes, seed)[0]
+    if (more := min(int(_COVARIANCE_WORK / (width + 128) ** 2), view.n_rows)) > size:
+        sample, size = _sample(view.data, more, seed), more
+    fit, strength = _fit_scaled(sample, scaler, n_components, n_passes, seed)
     if scaler.by_total and strength < _NO_SIGNAL:  # The totals are all that the counts tell.
-        scaler = fit_scaler(sample, scaling, size_factors=False)
+        scaler = fit_scaler(few, scaling, size_factors=False)
         fit, strength = _fit_scaled(sample, scaler, n_components, n_passes, seed)
     more = min(8 * width, _SPARSE_SAMPLE, _MAX_SAMPLE_CELLS // width, view.n_rows)
     if 0 < strength < _FAINT and more > size:
@@ -159,8 +164,6 @@ def _fit_scaled(
     sample: Block, scaler: Scaler, n_components: int, n_passes: int, seed: int
 ) -> tuple[_Fit, float]:
     """The fit, and its first component's variance over the noise's edge."""
-    if sample.shape[0] > _SPARSE_SAMPLE:
-        sample = sample[sample_rows(sample.shape[0], _SPARSE_SAMPLE, view_rng(seed))]
     scaled = _scale_all(scaler, sample)
     n_rows, width = scaled.shape
     nothing = (scaler, np.zeros((width, 0)), np.zeros(0), Noise()), 0.0

@@ -22,7 +22,7 @@ def leading_axes(
     """
     n_rows, width = sample.shape
     size = min(-(-(n_axes + 10) // LANES) * LANES, n_rows, width)
-    if not isinstance(sample, Sparse) and width <= max(_DIRECT_WIDTH, size * n_passes // 2):
+    if not isinstance(sample, Sparse) and width <= max(_DIRECT_WIDTH, min(n_rows // 12, 8 * size)):
         centered = sample - mean
         values, axes = principal_axes(cross(centered, centered), n_axes)
         return values, axes.astype(np.float32)
