@@ -7,10 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastmvc._backend.arrays import Sparse, multiply, squared_norms
-from fastmvc._backend.assign import assign, label_means
 from fastmvc._backend.rows import pad_rows
-from fastmvc._continual.assignment import assign_labels
-from fastmvc._continual.constraints import Constraints
 from fastmvc._continual.coordinates import Coordinates, Encoder, has_view, restored
 from fastmvc._continual.correction import Correction
 from fastmvc._continual.model import ContinualModel
@@ -28,17 +25,23 @@ from fastmvc._fastmvc.graph import (
 )
 from fastmvc._fastmvc.hartigan import reassigned
 from fastmvc._fastmvc.modes import Separation
-from fastmvc._fastmvc.partition import Partition, corrected, discovered, refined
+from fastmvc._fastmvc.partition import (
+    Partition,
+    corrected,
+    discovered,
+    find_communities,
+    partition_from,
+    refined,
+)
 from fastmvc._fastmvc.result import empty_model, fitted_model
 from fastmvc._fastmvc.signal import find_signal
 from fastmvc._fastmvc.sketch import sketch_width, update_sketch
+from fastmvc._fastmvc.start import kmeans_start
 from fastmvc._fastmvc.view_weights import ViewAgreement, credit_for
 from fastmvc._input.intake import View
 from fastmvc._preprocessing.projected import project_view
 from fastmvc._preprocessing.reduction import prepare
 from fastmvc._preprocessing.scaling import SparseScaler
-from fastmvc._solvers.kmeans import is_costly, kmeans
-from fastmvc._solvers.louvain import louvain
 from fastmvc._solvers.pair_buffer import PairBuffer
 from fastmvc._solvers.seeds import stage_rng
 
@@ -226,37 +229,21 @@ def _best_partition(
         pairs = constraints.matrix(len(embedding), rng)
         embedding = smooth(Sparse.of(matrix.to_scipy() + pairs), graph.points)[0]
         matrix = Sparse.of(matrix.to_scipy() + pairs.maximum(0))
-    matrix, n_known = sharpen(matrix, embedding), state.samples.constraints.n_labels
-    n_named = len(np.unique(constraints.known[:, 1]))
+    communities = find_communities(sharpen(matrix, embedding), embedding, n_clusters or 0)
+    n_known, n_named = state.samples.constraints.n_labels, len(np.unique(constraints.known[:, 1]))
     if (earlier >= 0).any() and n_named != n_clusters:
-        return continued(matrix, embedding, earlier, separation, n_clusters, rng)
+        return continued(communities, earlier, separation, n_clusters, rng)
     if n_clusters is None:
-        partition = refined(discovered(matrix, embedding, separation))
+        partition = refined(discovered(communities, separation))
         if partition.labels.max() + 1 >= n_known:
             return partition
     n_clusters = n_clusters or n_known
-    start = _kmeans(matrix, embedding, constraints, n_clusters, rng)
+    start = kmeans_start(communities, separation.roughness, constraints, n_clusters, rng)
+    partition = partition_from(communities, start, separation)
     if n_named == n_clusters:  # Every cluster has been named.
-        return corrected(matrix, embedding, start, separation, is_final=True)
-    partition = refined(corrected(matrix, embedding, start, separation, is_final=False))
+        return partition
+    partition = refined(corrected(partition))
     return partition if constraints else reassigned(partition, graph.points, rng)
-
-
-def _kmeans(
-    graph: Sparse,
-    points: np.ndarray,
-    constraints: Constraints,
-    n_clusters: int,
-    rng: np.random.Generator,
-) -> np.ndarray:
-    if is_costly(points, n_clusters) and not constraints:
-        # The graph's small communities are a start that costs no time for each cluster.
-        cells = louvain(graph, n_clusters / 10, np.zeros(len(points), np.int32))
-        fine = label_means(points, cells, cells.max() + 1)
-        return assign(points, kmeans(points, n_clusters, rng, 1, fine=fine))
-    everyone, ties = np.ones(len(points), bool), constraints.ties()
-    points = points.copy() if len(ties) else points
-    return assign_labels(points, everyone, ties, constraints.known, n_clusters, rng).labels
 
 
 def sample_graph(model: ContinualModel[State]) -> sp.csr_array:

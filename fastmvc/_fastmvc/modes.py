@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastmvc._backend.arrays import Sparse, distinct_rows, squared_norms
+from fastmvc._backend.assign import center_bias, label_means, most_similar
 from fastmvc._backend.communities import (
     consecutive,
     contract,
@@ -17,6 +18,7 @@ from fastmvc._backend.communities import (
     strongest_links,
 )
 from fastmvc._backend.graphs import row_sums
+from fastmvc._continual.constraints import connect
 from fastmvc._fastmvc.leaves import Leaves
 
 # Bins between the two centers. The density is counted over a quarter of them.
@@ -31,6 +33,8 @@ _VALLEYS, _Z_SCORES, _ROUGHNESS = (0.85, 1.0), (2.2, 1.5), (0.05, 0.25)
 _CUT = 10
 # Smoothing ripples the density, and among many rows any ripple is significant.
 _SHALLOWEST = 0.8
+# The centers of a Gaussian's halves are 2.65 standard deviations apart, and a box's 3.46.
+_HALVES = 3.4
 
 
 @dataclass(frozen=True)
@@ -104,6 +108,23 @@ def merge_unimodal(
         target[smaller] = larger
         target = consecutive(target)
         labels, links = target[labels], contract(links, target)
+    return labels
+
+
+def join_halves(leaves: Leaves, labels: np.ndarray) -> np.ndarray:
+    """A partition's clusters, each joined to the nearest until all are _HALVES of their standard
+    deviations away, along the line between the centers."""
+    rows = slice(None, None, 1 + len(leaves.points) // (_ROWS * (labels.max() + 1)))
+    while labels.any():
+        centers, own = leaves.clusters(labels)[1], labels[leaves.of_row[rows]]
+        nearest = most_similar(centers, centers, 1, bias=center_bias(centers), own=0)[:, 0]
+        lines = centers - centers[nearest]
+        offsets = np.einsum("ij,ij->i", leaves.points[rows] - centers[own], lines[own])
+        variances = label_means(np.square(offsets)[:, None], own, len(centers))[:, 0]
+        halves = np.flatnonzero(squared_norms(lines) < _HALVES * np.sqrt(variances))
+        if not len(halves):
+            break
+        labels = connect(np.column_stack([halves, nearest[halves]]), len(centers))[labels]
     return labels
 
 

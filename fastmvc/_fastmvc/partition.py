@@ -7,20 +7,24 @@ import scipy.sparse as sp
 
 from fastmvc._backend.arrays import Sparse, squared_norms
 from fastmvc._backend.assign import assign, label_means
-from fastmvc._backend.communities import consecutive, contract, intersect, links_to_label
+from fastmvc._backend.communities import (
+    consecutive,
+    contract,
+    intersect,
+    links_to_label,
+    move_nodes,
+)
 from fastmvc._backend.graphs import row_sums
 from fastmvc._fastmvc.leaves import Leaves
-from fastmvc._fastmvc.modes import Separation, merge_unimodal
-from fastmvc._fastmvc.tree import BALANCED_LINKAGE, FIRST, LINKAGE, cut, merge_tree
+from fastmvc._fastmvc.modes import Separation, join_halves, merge_unimodal
+from fastmvc._fastmvc.tree import BALANCED_LINKAGE, LINKAGE, cut, merge_tree
 from fastmvc._solvers.louvain import louvain
 
 # Under this share of their lower peak, the density between two clusters is a plain gap.
-_GAP = 0.35
-# Two k-means clusters are far apart with up to this many times the edges of an isolated one.
-_STRAY = 8
-# Discounts on the log cost of a merge inside a k-means cluster, and inside a mode.
-_SAME_START, _SAME_MODE = 3.5, 2.0
-_LEAVES = 512
+_GAP = 0.5
+# Discounts on the log cost of a merge inside a k-means cluster, a mode, and a mode's two halves.
+_SAME_START, _SAME_MODE, _SAME_WHOLE = 3.5, 2.0, 5.0
+_LEAVES, _SLIVER = 512, 3
 _CANDIDATES, _SCORED_ROWS = 32, 2000
 # The scores are noisy, so the middle of those this close to the best is steadier than the best.
 _PLATEAU = 0.02
@@ -37,18 +41,28 @@ class Partition:
     k_scores: np.ndarray | None = None
 
 
-def find_leaves(
-    graph: Sparse, points: np.ndarray, within: np.ndarray, separation: Separation
-) -> Leaves:
-    """Small communities of the graph, each inside one group of `within`."""
-    leaves = Leaves.of(graph, points, louvain(graph, max(len(points) ** 0.5 / 5, 5), within))
-    n_leaves = max(_LEAVES, 3 * (within.max() + 1))
-    if len(leaves) <= n_leaves:
-        return leaves
-    merged = merge_unimodal(
-        leaves, np.arange(len(leaves)), separation, leaves.pick(within), n_leaves
-    )
-    return Leaves.of(graph, points, merged[leaves.of_row])
+def _resolution(points: np.ndarray, n_clusters: int) -> float:
+    """One that gives several communities for each cluster."""
+    return float(max(len(points) ** 0.5, 25, n_clusters) / 5)
+
+
+def find_communities(graph: Sparse, points: np.ndarray, n_clusters: int = 0) -> Leaves:
+    return Leaves.of(graph, points, louvain(graph, _resolution(points, n_clusters)))
+
+
+def _leaves_and_start(
+    communities: Leaves, start: np.ndarray, separation: Separation
+) -> tuple[Leaves, np.ndarray]:
+    """The communities, cut along the borders of the rows' labels `start`, and their labels."""
+    leaves, graph, points = communities, communities.graph, communities.points
+    if start.any():
+        pieces, resolution = intersect(leaves.of_row, start), _resolution(points, start.max() + 1)
+        leaves = Leaves.of(graph, points, move_nodes(graph, pieces, start, resolution, 2))
+    if len(leaves) > (n_leaves := max(_LEAVES, 3 * (start.max() + 1))):
+        every = np.arange(len(leaves))
+        merged = merge_unimodal(leaves, every, separation, leaves.pick(start), n_leaves)
+        leaves = Leaves.of(graph, points, merged[leaves.of_row])
+    return leaves, leaves.pick(start)
 
 
 def _modes(leaves: Leaves, start: np.ndarray, separation: Separation) -> np.ndarray:
@@ -58,45 +72,27 @@ def _modes(leaves: Leaves, start: np.ndarray, separation: Separation) -> np.ndar
     return merge_unimodal(leaves, parts, separation)
 
 
-def corrected(
-    graph: Sparse, points: np.ndarray, start: np.ndarray, separation: Separation, is_final: bool
-) -> Partition:
+def partition_from(communities: Leaves, labels: np.ndarray, separation: Separation) -> Partition:
+    """The rows' `labels` as they are."""
+    leaves, labels = _leaves_and_start(communities, consecutive(labels), separation)
+    return Partition(leaves, labels, _modes(leaves, labels, separation))
+
+
+def corrected(start: Partition) -> Partition:
     """As many clusters as `start` has, from k-means, which cuts large clusters and hides small
-    ones. A well-separated part leaves its cluster where two others are plainly one."""
-    start = consecutive(start)
-    leaves = find_leaves(graph, points, start, separation)
-    start = leaves.pick(start)
-    modes = _modes(leaves, start, separation)
-    if is_final:
-        return Partition(leaves, start, modes)
-    # What is left of two clusters without their tight parts may be one mode, while they are not.
-    wholes = merge_unimodal(leaves, start, separation)
-    trusted = _without_hidden(leaves, start, modes, separation, start.max() - wholes.max())
-    # Clusters that are far apart never merge, whatever stray edge joins them.
-    by_gaps = replace(separation, valley=_GAP, roughness=_STRAY * separation.roughness)
-    apart, alike = merge_unimodal(leaves, wholes, by_gaps), intersect(modes, wholes)
-    merges = merge_tree(
-        leaves, LINKAGE, [(apart, FIRST), (trusted, _SAME_START), (alike, _SAME_MODE)]
-    )
-    return Partition(leaves, cut(merges, start.max() + 1), modes)
+    ones. A mode leaves its cluster where two others are the halves of one."""
+    leaves, modes, n_clusters = start.leaves, start.modes, start.labels.max() + 1
+    # A sliver that the start cut off a community has few links, and would stay a cluster.
+    usual = sp.csr_array((leaves.sizes, (modes, start.labels))).argmax(1)[modes]
+    labels = consecutive(np.where(leaves.sizes < _SLIVER, usual, start.labels))
+    wholes = intersect(modes, join_halves(leaves, labels))
+    discounts = (labels, _SAME_START), (modes, _SAME_MODE), (wholes, _SAME_WHOLE)
+    return replace(start, labels=cut(merge_tree(leaves, LINKAGE, discounts), n_clusters))
 
 
-def _without_hidden(
-    leaves: Leaves, start: np.ndarray, modes: np.ndarray, separation: Separation, n_spare: int
-) -> np.ndarray:
-    """`start`, with the `n_spare` largest isolated modes that have no center set apart."""
-    sizes, overlap = leaves.clusters(modes)[0], sp.csr_array((leaves.sizes, (start, modes)))
-    with_center = np.unique(overlap.argmax(1))
-    is_hidden = separation.is_isolated(contract(leaves.links, modes), sizes)
-    is_hidden[with_center] = False
-    hidden = np.flatnonzero(is_hidden)[np.argsort(-sizes[is_hidden], kind="stable")]
-    n_clusters = overlap.shape[0]
-    return np.where(np.isin(modes, hidden[:n_spare]), n_clusters + modes, start)
-
-
-def discovered(graph: Sparse, points: np.ndarray, separation: Separation) -> Partition:
+def discovered(communities: Leaves, separation: Separation) -> Partition:
     """The best-scoring cut of a tree, less the borders that have no valley, plus every gap."""
-    leaves = find_leaves(graph, points, np.zeros(len(points), np.int32), separation)
+    leaves = _leaves_and_start(communities, np.zeros_like(communities.of_row), separation)[0]
     merges = merge_tree(leaves, BALANCED_LINKAGE)
     counts = np.unique(np.geomspace(min(2, len(leaves)), len(leaves), _CANDIDATES).round())
     candidates = [_polished(leaves, cut(merges, int(count))) for count in counts]
@@ -105,9 +101,9 @@ def discovered(graph: Sparse, points: np.ndarray, separation: Separation) -> Par
     best = np.flatnonzero(scores >= scores.max() - _PLATEAU * abs(scores.max()))
     start = candidates[best[len(best) // 2]]
     modes = _modes(leaves, start, separation)
-    labels = intersect(
-        merge_unimodal(leaves, start, separation),
-        merge_unimodal(leaves, modes, replace(separation, valley=_GAP)),
+    broad = merge_unimodal(leaves, start, separation)
+    labels = merge_unimodal(
+        leaves, intersect(broad, modes), replace(separation, valley=_GAP), broad
     )
     # A candidate that outscores the result was overruled, and is not listed.
     n_clusters, score = labels.max() + 1, _score(leaves, labels)

@@ -92,12 +92,6 @@ def _merged_start(
     return _merged(fine, np.bincount(assign(points, fine), minlength=len(fine)), n_clusters)
 
 
-def is_costly(points: np.ndarray, n_clusters: int) -> bool:
-    """Whether there are too many clusters for `kmeans` to afford several starts."""
-    work = _sample_size(points, n_clusters) * (points.shape[1] + 32) * n_clusters
-    return 2 * work > _WORK_PER_STEP
-
-
 def _sample_size(points: np.ndarray, n_clusters: int) -> int:
     return min(len(points), max(_SAMPLE, 24 * n_clusters))
 

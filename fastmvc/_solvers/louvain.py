@@ -10,14 +10,13 @@ _PASSES = 3
 _CLOSED = 0.9
 
 
-def louvain(graph: Sparse, resolution: float, within: np.ndarray) -> np.ndarray:
-    """Communities of high modularity at this `resolution`, each inside one group of `within`."""
+def louvain(graph: Sparse, resolution: float) -> np.ndarray:
+    """Communities of high modularity at this `resolution`."""
+    within = np.zeros(graph.shape[0], np.int32)
     labels = move_nodes(graph, np.arange(len(within)), within, resolution, _PASSES)
-    groups = np.empty(labels.max() + 1, within.dtype)
-    groups[labels] = within
     links = contract(graph, labels)
     # Among very many communities, modularity would join two for a stray edge.
     is_closed = links.to_scipy().diagonal() > _CLOSED * row_sums(links)
-    groups[is_closed] = -1 - np.flatnonzero(is_closed)
+    groups = np.cumsum(is_closed) * is_closed
     merged = move_nodes(links, np.arange(len(groups)), groups, resolution, _PASSES)
     return move_nodes(graph, merged[labels], within, resolution, 1)
