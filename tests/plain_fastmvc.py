@@ -83,7 +83,7 @@ def clumping(points, gaussian, lift):
 
 
 def signal(view, clumping=0.0):
-    """The rows in which neighbors are sought, those for the sketch, and their share of signal."""
+    """The rows in which neighbors are sought, those for the sketch, and the view's credit."""
     present = ~np.isnan(view).all(1)
     rows = scale(view[present])
     variances, axes = principal_axes(rows[:, :-1])
@@ -91,17 +91,18 @@ def signal(view, clumping=0.0):
     whitened[present] = rows[:, :-1] @ axes / np.sqrt(variances)
 
     shares_above_edge = 1 - noise_edge(rows) / variances
-    shares = np.maximum(shares_above_edge, clumping**2)
+    shares = np.maximum(shares_above_edge, max(clumping**2 - 0.01, 0))
     credited = np.maximum(shares, 1 - rest_of_noise(rows, variances) * noise_edge(rows) / variances)
     tails = tail_weights(whitened[present]) if shares_above_edge.min() < 0.1 else 1
     strengths = variances * np.maximum(shares, 0.1)
     saturated = strengths / (strengths + strengths.sum() / 10)
-    kept = slice(np.sum((shares >= 0.1) | (strengths > (tails * strengths).max() / 20)) + 8)
+    comparable = np.sum(strengths > (tails * strengths).max() / 20)
+    kept = slice(max(comparable + 8, 4 * np.sum(shares > 0)))
     denoised = (whitened * np.sqrt(strengths))[:, kept][:, : n_directions(strengths[kept])]
     return (
         lifted(denoised, lift_for(strengths[kept])),
         (whitened * np.sqrt(saturated))[:, kept],
-        np.average(credited[kept], weights=saturated[kept]),
+        credit(np.average(credited[kept], weights=saturated[kept]), shares.sum()),
     )
 
 
@@ -115,8 +116,9 @@ def neighbors(points):
 # Several views.
 
 
-def credit(share):
-    return share**2 / (share**2 + 0.2**2) + 0.002
+def credit(share, total):
+    odds = (share / 0.2) ** 2 + total / 3
+    return odds / (odds + 1) + 0.02
 
 
 def alignment(first, second):
@@ -167,7 +169,7 @@ def sharpen(graph, points, reach=1):
 
 def fused_graph(lists, weights, points):
     """From each view's `neighbors`, and those of the `points`."""
-    terms = [(w, A) for w, A in zip(weights, lists, strict=True) if w > 0.01 * weights.max()]
+    terms = [(w, A) for w, A in zip(weights, lists, strict=True) if w > 0.05 * weights.max()]
     graph = sum(w * normalized(A + A.T) for w, A in [*terms, (1 / 3, neighbors(points))])
     return sharpen(normalized(graph), points, 40)
 
@@ -181,11 +183,11 @@ def smooth(graph, points):
 
 def fit(views):
     """The views' weights, the embedding and the graph."""
-    directions, terms, shares = zip(*map(signal, views), strict=True)
+    directions, terms, credits = zip(*map(signal, views), strict=True)
     alignments = np.array([[alignment(first, second) for first in terms] for second in terms])
     sketch, total = np.zeros((len(views[0]), 0)), 0
     for n, term in enumerate(terms, 1):
-        weights = credit(np.array(shares[:n])) / copies(alignments[:n, :n])
+        weights = np.array(credits[:n]) / copies(alignments[:n, :n])
         added, total = max(weights.sum() - total, 0.01 * weights[-1]), weights.sum()
         sketch = update_sketch(sketch, np.sqrt(added) * term)
     points = lifted(sketch, lift_for(np.square(sketch).mean(0)))

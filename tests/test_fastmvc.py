@@ -88,9 +88,9 @@ def test_the_signal_of_a_view(name, clumping, monkeypatch):
     monkeypatch.setattr(signal, "_clumping", lambda *_: clumping)
     view = without(INPUTS[name][0], slice(10))
     state = FastMVC(K, scaling="standard", random_state=0).fit([view])._whole.state
-    _, term, share = plain.signal(view, clumping)
-    expected = plain.update_sketch(term[:, :0], np.sqrt(plain.credit(share)) * term)
-    assert_allclose(state.agreement.credits, [plain.credit(share)], rtol=1e-5)
+    _, term, credit = plain.signal(view, clumping)
+    expected = plain.update_sketch(term[:, :0], np.sqrt(credit) * term)
+    assert_allclose(state.agreement.credits, [credit], rtol=1e-5)
     lengths = np.linalg.norm(state.coordinates.fitted, axis=0)
     assert_allclose(lengths, np.linalg.norm(expected, axis=0), rtol=1e-3)
 

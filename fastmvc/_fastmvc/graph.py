@@ -106,7 +106,7 @@ def fused_graph(
     rows = order[included[order]]
     points = points[rows]
     columns = np.flatnonzero(
-        (buffer.sources >= 0) & (weights[buffer.sources] > 0.01 * weights.max())
+        (buffer.sources >= 0) & (weights[buffer.sources] > 0.05 * weights.max())
     )
     views, groups = np.unique(buffer.sources[columns], return_inverse=True)
     groups = np.append(groups, np.full(joint.shape[1], len(views)))

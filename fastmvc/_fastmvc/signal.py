@@ -22,10 +22,11 @@ from fastmvc._solvers.algebra import principal_axes
 _LEAST_SIGNAL = 0.1
 # A direction that has 1/_SATURATION of the view's signal gets half of the most that one can.
 _SATURATION = 10
-# Of the directions that look like noise, those within this ratio of the first are kept, and a few.
-_COMPARABLE, _SPARE = 20, 8
+# The directions within this ratio of the first are kept, and a few more; or else this many for
+# each that has signal, since rare clusters hide in the next ones.
+_COMPARABLE, _SPARE, _HIDDEN = 20, 8, 4
 _TAIL_ROWS = 6
-_PROBES, _CANDIDATES = 128, 8192
+_PROBES, _CANDIDATES, _BY_CHANCE = 128, 8192, 0.01
 _LIFT, _MAX_LIFT = 16.0, 4.0
 
 
@@ -82,13 +83,13 @@ def find_signal(
     if isinstance(projection.scaler, DenseScaler) and (bulk := shares < _LEAST_SIGNAL).any():
         rows = np.flatnonzero(present)
         sample = multiply(points[rows[sample_rows(len(rows), _CANDIDATES, rng)]], axes)
-        shares = np.maximum(shares, _clumping(sample, variances, bulk, rng) ** 2)
+        shares = np.maximum(shares, _clumping(sample, variances, bulk, rng) ** 2 - _BY_CHANCE)
         tails = _tail_weights(sample, variances)
     rest = _rest_of_noise(variances / (edge or np.inf), projection.noise, present.sum())
     credited = np.maximum(shares, 1 - rest * edge / variances)
     signal = variances * np.maximum(shares, _LEAST_SIGNAL)
-    is_kept = (shares >= _LEAST_SIGNAL) | (signal * _COMPARABLE > (tails * signal).max(initial=0))
-    kept = slice(np.count_nonzero(is_kept) + _SPARE)
+    n_comparable = np.count_nonzero(signal * _COMPARABLE > (tails * signal).max(initial=0))
+    kept = slice(max(n_comparable + _SPARE, _HIDDEN * np.count_nonzero(shares)))
     saturated = (signal / (signal + signal.sum() / _SATURATION))[kept]
     return Signal(
         mean,

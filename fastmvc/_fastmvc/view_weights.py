@@ -9,7 +9,7 @@ from fastmvc._fastmvc.signal import Signal
 
 _PROBE_SAMPLES, _PROBE_WIDTH, _MIN_OVERLAP = 1024, 10, 20
 # The share of signal and the total of it that each earn half the credit; the credit of pure noise.
-_SHARE, _TOTAL, _NOISE = 0.2, 3.0, 2e-3
+_SHARE, _TOTAL, _NOISE = 0.2, 3.0, 0.02
 _REPEAT, _COPY_POWER = 0.995, 8
 # Views agree if their alignment is this many standard deviations above chance.
 _AGREEMENT = 4.0

@@ -36,7 +36,7 @@ _ONE_LINE = 0.4
 _MAX_SAMPLE_CELLS = 10**8
 _SAMPLE = 5000
 # A narrow view can afford more rows, which show fainter directions.
-_COVARIANCE_WORK = 5e9
+_COVARIANCE_WORK = 2e10
 _SPARSE_SAMPLE, _VOCABULARY_SAMPLE = 30_000, 250_000
 
 
