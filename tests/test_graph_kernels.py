@@ -22,7 +22,8 @@ from fastmvc._backend.communities import (
     move_nodes,
     strongest_links,
 )
-from fastmvc._backend.graphs import edge_distances, propagate
+from fastmvc._backend.graphs import edge_distances, propagate, two_hops
+from fastmvc._solvers import neighbors
 from fastmvc._solvers.neighbors import EXACT_SAMPLES
 from tests.data import generators
 from tests.plain_fastmvc import unit_rows
@@ -185,10 +186,28 @@ def test_distinct_rows(rng, n_rows, width):
     assert_array_equal(sets[first], np.arange(sets.max() + 1))
 
 
+@given(generators, sizes)
+def test_two_hops(rng, n_nodes):
+    dense, graph = random_graph(n_nodes, rng)
+    partners, rows = rng.integers(-1, n_nodes, (n_nodes, 2), np.int32), rng.permutation(n_nodes)
+    starts = np.append(np.arange(0, n_nodes, 3), n_nodes)
+    listed, offsets = two_hops(graph, partners, rows, starts)
+    groups = np.split(rows, starts[1:-1]), np.split(listed, offsets[1:-1])
+    for group, found in zip(*groups, strict=True):
+        near = np.append(group, np.nonzero(dense[group])[1])
+        assert_array_equal(np.sort(found), np.setdiff1d(np.append(near, partners[near]), [-1]))
+
+
 @pytest.mark.parametrize(
-    ("recall", "least", "most"), [(0.6, 0.55, 0.75), (0.9, 0.86, 0.96), (1, 1, 1)]
+    ("recall", "least", "most", "round_cost"),
+    [
+        *[(0.6, 0.55, 0.75, 2000), (0.9, 0.86, 0.96, 2000), (1, 1, 1, 2000)],
+        # As among many rows: neighbors' neighbors reach the first, and not the second.
+        *[(0.8, 0.77, 0.96, 1), (0.999, 0.99, 1, 1)],
+    ],
 )
-def test_neighbors_are_found_at_the_recall_asked_for(recall, least, most):
+def test_neighbors_are_found_at_the_recall_asked_for(recall, least, most, round_cost, monkeypatch):
+    monkeypatch.setattr(neighbors, "_ROUND", round_cost)
     points = unit_rows(np.random.default_rng(0).standard_normal((EXACT_SAMPLES + 1000, 24)))
     found = ops.nearest_neighbors(points, 10, recall=recall, random_state=0)[:500]
     cosines = points[:500] @ points.T - 2 * np.eye(500, len(points))

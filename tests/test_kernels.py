@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 
 from fastmvc._backend.arrays import Sparse, multiply, normalize_rows, pad, padded, top_k
 from fastmvc._backend.assign import assign, label_means, margins, most_similar
+from fastmvc._backend.fixed_point import FixedPointRows, Groups
 from fastmvc._backend.simplex import project_on_simplex
 from fastmvc._kernels.ascent import add_gradient, step_traces
 from fastmvc._kernels.scaling import column_moments, scale_dense, scale_sparse
@@ -86,7 +87,7 @@ def test_highest_products_with_ties_a_bias_and_a_floor(own, rng, n_rows, width, 
     scores = (queries @ candidates.T + bias).astype(float)
     if own is not None:
         np.fill_diagonal(scores[:, own:], -np.inf)
-    found = most_similar(queries, candidates, n_best, floor, bias, own, rng.integers(n_rows + 1))
+    found = most_similar(queries, candidates, n_best, floor, bias, own)
     for row, chosen in zip(scores, found, strict=True):
         wanted = np.sort(row[row > floor])[::-1][:n_best]
         assert_array_equal(chosen[len(wanted) :], -1)
@@ -96,8 +97,36 @@ def test_highest_products_with_ties_a_bias_and_a_floor(own, rng, n_rows, width, 
 
 def test_copies_do_not_all_choose_the_same_neighbors():
     copies = np.ones((1000, 3))
-    found = most_similar(copies, copies, 10, own=0, n_likely=1000)
+    found = most_similar(copies, copies, 10, own=0)
     assert np.bincount(found.ravel()).max() <= 80
+    rows = np.arange(1000)
+    everyone = Groups.of(rows, np.array([0, 1000]), rows, np.array([0, 1000]))
+    found = FixedPointRows.of(plain.unit_rows(copies)).closest(everyone, 10)
+    assert np.bincount(found.ravel()).max() <= 80
+
+
+@pytest.mark.parametrize("n_candidates", [1, 7, 100, 9000])
+@given(generators, sizes, st.integers(1, 20), st.sampled_from([-1.5, 0.3]), st.booleans())
+def test_closest_rows_in_fixed_point(n_candidates, rng, width, n_best, floor, others_only):
+    points = plain.unit_rows(rng.standard_normal((n_candidates + 40, width)))
+    rounded, candidates = FixedPointRows.of(points), rng.permutation(len(points))
+    starts, offsets = np.array([0, 3, 3, 40]), np.array([0, 20, 40, len(points)])
+    groups = Groups.of(rng.permutation(40), starts, candidates, offsets)
+    found = rounded.closest(groups, n_best, floor, None if others_only else rounded)
+    for begin, end, first, last in groups.bounds:
+        for query, chosen in zip(groups.queries[begin:end], found[begin:end], strict=True):
+            met = np.setdiff1d(candidates[first:last], [query] * others_only)
+            wanted = np.sort(points[met] @ points[query])[::-1][:n_best]
+            chosen = chosen[: np.count_nonzero(chosen >= 0)]
+            assert (wanted > floor + 3e-4).sum() <= len(chosen) <= (wanted > floor - 3e-4).sum()
+            assert_allclose(points[chosen] @ points[query], wanted[: len(chosen)], atol=3e-4)
+            assert len(np.intersect1d(chosen, met)) == len(chosen)
+
+
+def test_fixed_point_tells_apart_rows_that_are_very_close():
+    angles = 2e-3 * np.arange(40) ** 1.2
+    rounded, rows = FixedPointRows.of(np.c_[np.cos(angles), np.sin(angles)]), np.arange(40)
+    assert_array_equal(rounded.closest(Groups.all_pairs(rows[:1], rows[::-1]), 39)[0], rows[1:])
 
 
 def test_tied_rows_do_not_all_choose_the_same_columns():

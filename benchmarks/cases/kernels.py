@@ -10,11 +10,13 @@ import scipy.sparse as sp
 from benchmarks.cases.baseline import Twins, plain
 from fastmvc._backend import assign
 from fastmvc._backend.arrays import Sparse, pad, padded, top_k
+from fastmvc._backend.fixed_point import FixedPointRows, Groups
 from fastmvc._backend.graphs import signed_matrix
 from fastmvc._backend.simplex import project_on_simplex, score_block
 from fastmvc._kernels import (
     ascent,
     distances,
+    fixed_point,
     nearest,
     pairs,
     scaling,
@@ -133,6 +135,20 @@ def _highest_products(n: int) -> KernelCase:
     return KernelCase(*twins, *work, nearest.highest_products, scores)
 
 
+def _closest_rows(n: int) -> KernelCase:
+    """On multiples of 1/8, which fixed point holds exactly."""
+    points, rows = np.sign(_normal(n // 16 + 1024, 64)) / 8, np.arange(n // 16 + 1024)
+    rounded, groups = FixedPointRows.of(points), Groups.all_pairs(rows[1024:], rows[:1024])
+    queries, candidates = points[1024:], points[:1024]
+
+    def scores(found: np.ndarray) -> np.ndarray:
+        return np.take_along_axis(queries @ candidates.T, found, 1)
+
+    twins = lambda: rounded.closest(groups, 10), lambda: plain().highest(queries @ candidates.T, 10)
+    work = rounded.pairs.nbytes, 2 * len(queries) * candidates.size
+    return KernelCase(*twins, *work, fixed_point.closest_rows, scores)
+
+
 def _add_by_label(n: int) -> KernelCase:
     points, labels = _normal(n, 64), _labels(n)
 
@@ -227,6 +243,7 @@ KERNELS = {
         *(_sparse_product, _select_highest, _project_columns, _add_gradient, _step_traces),
         *(
             _highest_products,
+            _closest_rows,
             _add_by_label,
             _column_moments,
             _scale_dense,

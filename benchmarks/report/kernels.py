@@ -13,7 +13,7 @@ from benchmarks.measure import timed
 from benchmarks.report.parts import BLANK, Header, Parts, Size, figures
 
 # Packed arithmetic only: scalar code also moves and clears whole registers.
-_PACKED = r"\bv?(?:add|sub|mul|max|min|sqrt|cmp\w*|fn?m(?:add|sub)\d+)p[sd]\s.*%"
+_PACKED = r"\bv?(?:(?:add|sub|mul|max|min|sqrt|cmp\w*|fn?m(?:add|sub)\d+)p[sd]|pminsd)\s.*%"
 _WIDTHS = {
     "512 bits": f"{_PACKED}zmm",
     "256 bits": f"{_PACKED}ymm",

@@ -16,13 +16,17 @@ from fastmvc._kernels.sparse_product import sparse_product
 _BLOCK_WORK = 2**23
 
 
-def padded(n_rows: int, width: int, dtype: np.dtype | type = np.float32) -> np.ndarray:
-    """Zeros, with rows widened to whole vectors and aligned to cache lines."""
-    width = -(-width // LANES) * LANES
+def aligned(n_rows: int, width: int, dtype: np.dtype | type = np.float32) -> np.ndarray:
+    """Zeros that begin at a cache line."""
     size = np.dtype(dtype).itemsize
     flat = np.zeros(n_rows * width + 64 // size, dtype)
     skip = -flat.ctypes.data % 64 // size
     return flat[skip : skip + n_rows * width].reshape(n_rows, width)
+
+
+def padded(n_rows: int, width: int, dtype: np.dtype | type = np.float32) -> np.ndarray:
+    """Zeros, with rows widened to whole vectors and aligned to cache lines."""
+    return aligned(n_rows, -(-width // LANES) * LANES, dtype)
 
 
 def pad(matrix: np.ndarray) -> np.ndarray:

@@ -34,13 +34,11 @@ def most_similar(
     floor: float = -np.inf,
     bias: np.ndarray | None = None,
     own: int | None = None,
-    n_likely: int = 0,
 ) -> np.ndarray:
     """For each query, the candidates with the highest inner product plus `bias`, if that is above
     `floor`: best first, and padded with −1.
 
-    If the queries are the candidates from `own` on, none finds itself. The search is quickest if
-    the best are among the first `n_likely`, and ties among those fall at random.
+    If the queries are the candidates from `own` on, none finds itself. Ties then fall at random.
     """
     found, width = np.empty((len(queries), n_best), np.int32), queries.shape[1]
     bias = np.zeros(len(candidates), np.float32) if bias is None else bias
@@ -48,7 +46,7 @@ def most_similar(
 
     def step(span: slice) -> None:
         block = np.ascontiguousarray(queries[span], np.float32)
-        limits = np.float32(floor), -1 if own is None else own + span.start, n_likely
+        limits = np.float32(floor), -1 if own is None else own + span.start
         scratch = padded(width + TILE + 2 * n_best, LANES)
         highest_products(block, *given, *limits, scratch, found[span])
 

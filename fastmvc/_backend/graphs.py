@@ -7,7 +7,13 @@ from fastmvc._backend.blocks import row_blocks
 from fastmvc._backend.rows import ROW_BLOCK
 from fastmvc._backend.threads import for_each, parallel_map, parallel_sum
 from fastmvc._kernels import distances
-from fastmvc._kernels.pairs import count_pairs, merge_pairs, mirror_pairs, scale_entries
+from fastmvc._kernels.pairs import (
+    count_pairs,
+    gather_two_hops,
+    merge_pairs,
+    mirror_pairs,
+    scale_entries,
+)
 from fastmvc._kernels.scaling import unit_rows
 
 _PARTS = 4
@@ -110,6 +116,19 @@ def renumber_lists(lists: list[tuple[np.ndarray, np.ndarray]], rows: np.ndarray)
 
     parallel_map(step, row_blocks(len(rows), ROW_BLOCK))
     return partners
+
+
+def two_hops(
+    graph: Sparse, partners: np.ndarray, rows: np.ndarray, starts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each group rows[starts[g]:starts[g + 1]]: itself, its neighbors, and the `partners` of
+    both. The lists follow each other, and come with where they begin, the end last."""
+    n_near = len(rows) + (graph.offsets[rows + 1] - graph.offsets[rows]).sum()
+    size = min(n_near * (1 + partners.shape[1]), (len(starts) - 1) * len(partners))
+    offsets, listed = np.zeros(len(starts), np.int64), np.empty(size + 1, np.int32)
+    given = graph.offsets, graph.indices, partners, rows.astype(np.int32), starts
+    gather_two_hops(*given, np.full(len(partners), -1, np.int32), offsets[1:], listed)
+    return listed[: offsets[-1]], offsets
 
 
 def edge_distances(graph: Sparse, points: np.ndarray) -> np.ndarray:

@@ -26,15 +26,13 @@ def highest_products(
     bias: np.ndarray,
     floor: np.float32,
     own: int,
-    n_likely: int,
     scratch: np.ndarray,
     out: np.ndarray,
 ) -> None:
     """out[i] = the c with the highest ⟨query i, candidate c⟩ + bias[c] above `floor`, best first,
     padded with −1. If `own` is not negative, query i is candidate own + i, which is passed over.
-
-    The first `n_likely` candidates are met from a different place by each vector of queries, so
-    that the copies of a sample do not all pick the same few of their number.
+    Each vector of queries then meets the candidates from a different place, so that the
+    copies of a sample do not all pick the same few of their number.
 
     Each lane of a vector is one query. `scratch` is LANES wide, with TILE rows, two more for each
     column of `out`, and one for each feature.
@@ -42,7 +40,7 @@ def highest_products(
     n_best, last = out.shape[1], len(candidates) - 1
     sums, best, columns = scratch, scratch[TILE:], scratch[TILE + 2 * n_best :]
     places = scratch[TILE + n_best :].view(np.int32)
-    n_likely //= TILE
+    n_tiles = last // TILE + 1
     for first in range(0, len(queries), LANES):
         n_lanes = min(LANES, len(queries) - first)
         for lane in range(n_lanes):
@@ -52,10 +50,9 @@ def highest_products(
             store(best, rank, 0, broadcast(floor, LANES))
             store(places, rank, 0, broadcast(np.int32(-1), LANES))
 
-        start = (own + first) * 2654435761 % max(n_likely, 1)
-        for tile in range(last // TILE + 1):
-            turned = tile + start - n_likely * (tile + start >= n_likely)
-            c0 = TILE * (turned if tile < n_likely else tile)
+        start = (own + first) * 2654435761 % n_tiles if own >= 0 else 0
+        for tile in range(start, start + n_tiles):
+            c0 = TILE * (tile if tile < n_tiles else tile - n_tiles)
             c1, c2, c3 = min(c0 + 1, last), min(c0 + 2, last), min(c0 + 3, last)
             c4, c5 = min(c0 + 4, last), min(c0 + 5, last)
             s0, s1 = broadcast(bias[c0], LANES), broadcast(bias[c1], LANES)

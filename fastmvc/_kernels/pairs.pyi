@@ -30,3 +30,13 @@ def merge_pairs(
 def scale_entries(
     offsets: ndarray, indices: ndarray, weights: ndarray, factors: ndarray, start: int, stop: int
 ) -> None: ...
+def gather_two_hops(
+    offsets: ndarray,
+    indices: ndarray,
+    partners: ndarray,
+    rows: ndarray,
+    starts: ndarray,
+    seen_in: ndarray,
+    ends: ndarray,
+    out: ndarray,
+) -> None: ...

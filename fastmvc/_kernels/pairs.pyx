@@ -112,3 +112,39 @@ def scale_entries(
         for i in range(start, stop):
             for e in range(offsets[i], offsets[i + 1]):
                 weights[e] *= factors[i] * factors[indices[e]]
+
+
+def gather_two_hops(
+    const int64_t[::1] offsets, const int32_t[::1] indices, const int32_t[:, ::1] partners,
+    const int32_t[::1] rows, const int64_t[::1] starts, int32_t[::1] seen_in, int64_t[::1] ends,
+    int32_t[::1] out,
+):
+    """List once for each group g the rows[starts[g]:starts[g + 1]], their neighbors in the CSR
+    graph, and the partners of both. The group's list ends at ends[g].
+
+    `seen_in` is scratch, one negative value for each sample. `out` needs one spare entry.
+    """
+    cdef Py_ssize_t r, c
+    cdef int64_t e, first, end = 0
+    cdef int32_t g, j
+    with nogil:
+        for g in range(ends.shape[0]):
+            first = end
+            for r in range(starts[g], starts[g + 1]):
+                end = list_once(rows[r], g, end, &seen_in[0], &out[0])
+                for e in range(offsets[rows[r]], offsets[rows[r] + 1]):
+                    end = list_once(indices[e], g, end, &seen_in[0], &out[0])
+            for e in range(first, end):
+                for c in range(partners.shape[1]):
+                    j = partners[out[e], c]
+                    if j >= 0:
+                        end = list_once(j, g, end, &seen_in[0], &out[0])
+            ends[g] = end
+
+
+cdef inline int64_t list_once(
+    int32_t j, int32_t group, int64_t end, int32_t* seen_in, int32_t* out
+) noexcept nogil:
+    cdef int64_t new = seen_in[j] != group
+    out[end], seen_in[j] = j, group
+    return end + new

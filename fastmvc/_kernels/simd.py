@@ -67,6 +67,19 @@ def store(_typing: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
     return types.void(matrix, row, column, vector), build
 
 
+@_operation
+def prefetch(_typing: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """Start to bring the cache line of matrix[row, column] from memory."""
+
+    def build(context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        address, number = _address(context, builder, matrix, args, ir.IntType(8)), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[number] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, number(0), number(3), number(1)])  # Read, keep, data.
+
+    return types.void(matrix, row, column), build
+
+
 def _splat(builder: Any, value: Any, lanes: int) -> Any:
     empty = ir.Constant(ir.VectorType(value.type, lanes), None)
     first = builder.insert_element(empty, value, ir.IntType(32)(0))
@@ -93,6 +106,62 @@ def add_scaled(_typing: Any, total: Any, factor: Any, vector: Any) -> Any:
 
 
 @_operation
+def add_pair_products(_typing: Any, total: Any, pair: Any, pairs: Any) -> Any:
+    """total + a·aᵢ + b·bᵢ, where the int32 `pair` holds the int16 a and b, and lane i aᵢ and bᵢ.
+
+    LLVM knows this pattern as one instruction of x86, which does twice the work of `add_scaled`.
+    """
+
+    def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        short, long = (ir.VectorType(ir.IntType(bits), 2 * total.lanes) for bits in (16, 32))
+        factors = _splat(builder, args[1], total.lanes), args[2]
+        products = builder.mul(*(builder.sext(builder.bitcast(f, short), long) for f in factors))
+        halves = (args[0].type(list(range(first, long.count, 2))) for first in (0, 1))
+        even, odd = (builder.shuffle_vector(products, products, half) for half in halves)
+        return builder.add(args[0], builder.add(even, odd))
+
+    return total(total, total.dtype, pairs), build
+
+
+@_operation
+def add(_typing: Any, vector: Any, value: Any) -> Any:
+    """Of an integer vector and a scalar."""
+
+    def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.add(args[0], _splat(builder, args[1], vector.lanes))
+
+    return vector(vector, vector.dtype), build
+
+
+@_operation
+def sort_keys(_typing: Any, values: Any, tags: Any, mask: Any) -> Any:
+    """int32 keys in the order of |values|, which are at least 2, with the `mask` bits from `tags`.
+
+    A key is a float with 5 bits of exponent, so the `mask` costs small values no more precision
+    than large ones.
+    """
+
+    def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        kind, low = args[0].type, _splat(builder, args[2], values.lanes)
+        floats = builder.sitofp(args[0], ir.VectorType(ir.FloatType(), values.lanes))
+        keys = builder.shl(builder.bitcast(floats, kind), kind([3] * values.lanes))
+        return builder.or_(builder.and_(keys, builder.not_(low)), builder.and_(args[1], low))
+
+    return values(values, tags, values.dtype), build
+
+
+@_operation
+def in_order(_typing: Any, first: Any, second: Any) -> Any:
+    """The lower and the higher in each lane, of integer vectors."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        both = [builder.select(builder.icmp_signed(test, *args), *args) for test in "<>"]
+        return context.make_tuple(builder, signature.return_type, both)
+
+    return types.UniTuple(first, 2)(first, second), build
+
+
+@_operation
 def maximum(_typing: Any, first: Any, second: Any) -> Any:
     """Of float32 vectors without NaN. Stored, a `where` could become a slow masked store."""
 
@@ -107,7 +176,8 @@ def maximum(_typing: Any, first: Any, second: Any) -> Any:
 @_operation
 def greater(_typing: Any, first: Any, second: Any) -> Any:
     def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return builder.fcmp_ordered(">", *args)
+        is_float = isinstance(first.dtype, types.Float)
+        return (builder.fcmp_ordered if is_float else builder.icmp_signed)(">", *args)
 
     return Vector(types.boolean, first.lanes)(first, second), build
 

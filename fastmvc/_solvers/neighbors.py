@@ -1,6 +1,7 @@
 """Each sample's most similar samples: exactly where that is cheap, else among nearby cells."""
 
 from collections.abc import Callable
+from functools import partial
 from math import isqrt
 from queue import Empty, SimpleQueue
 
@@ -10,53 +11,60 @@ from fastmvc._backend.arrays import Sparse, normalize_rows, padded, top_k
 from fastmvc._backend.assign import assign, most_similar
 from fastmvc._backend.blocks import row_blocks
 from fastmvc._backend.communities import members_of, ranges
+from fastmvc._backend.fixed_point import FixedPointRows, Groups
+from fastmvc._backend.graphs import neighbor_graph, two_hops
 from fastmvc._backend.threads import parallel_map
 from fastmvc._solvers.kmeans import quantize
 
 EXACT_SAMPLES = 5000
-_RECALL, _CANDIDATES, _TRIALS = 0.9, 600, 64
+_RECALL, _TRIALS = 0.92, 64
+# Cells fit sparse rows less well.
+_CANDIDATES, _SPARSE_CANDIDATES = 800, 1200
+# A round of refinement costs about as much as this many candidates for each sample.
+_ROUND = 2000
+_FOLLOWED, _GROUP = 10, 16
 _SPARSE_TILE = 64
-# Zero similarity, give or take rounding, is no pair.
-_NO_SIMILARITY = 1e-6
+# Zero similarity, give or take the rounding of float32 or of fixed point, is no pair.
+_NO_SIMILARITY, _NO_ROUNDED_SIMILARITY = 1e-6, 1e-3
 
-Search = Callable[[np.ndarray, slice, int], np.ndarray]
-"""The neighbors of some rows, a slice of the candidates, of which the first few are likeliest."""
-
-
-def _dense_search(points: np.ndarray, n_neighbors: int) -> Search:
-    def search(candidates: np.ndarray, own: slice, n_likely: int) -> np.ndarray:
-        block = points.take(candidates, 0)
-        found = most_similar(
-            block[own], block, n_neighbors, _NO_SIMILARITY, None, own.start, n_likely
-        )
-        return np.append(candidates, -1).take(found)
-
-    return search
+Search = Callable[[Groups], np.ndarray]
 
 
-def _sparse_search(matrix: Sparse, n_neighbors: int) -> Search:
-    """A few queries at a time are spread out as dense columns, and the candidates multiply them."""
+def _exact_neighbors(points: np.ndarray, rows: np.ndarray, n_neighbors: int) -> np.ndarray:
+    block = points.take(rows, 0)
+    found = most_similar(block, block, n_neighbors, _NO_SIMILARITY, own=0)
+    return np.append(rows, -1).take(found)
+
+
+def _sparse_search(matrix: Sparse, n_neighbors: int, groups: Groups) -> np.ndarray:
+    """A few queries at a time are spread out as dense columns, and the candidates multiply them.
+
+    A group's queries follow each other among its candidates.
+    """
     lengths, spare = np.diff(matrix.offsets), SimpleQueue[np.ndarray]()
 
-    def search(candidates: np.ndarray, own: slice, _n_likely: int) -> np.ndarray:
-        def step(tile: slice) -> np.ndarray:
-            queries, lanes = candidates[own][tile], np.arange(tile.stop - tile.start)
-            entries = ranges(matrix.offsets[queries], lengths[queries])
-            cells = matrix.indices[entries], np.repeat(lanes, lengths[queries])
-            try:
-                spread = spare.get_nowait()
-            except Empty:
-                spread = padded(matrix.n_columns, _SPARSE_TILE)
-            spread[cells], scores = matrix.weights[entries], padded(len(candidates), _SPARSE_TILE)
-            matrix.rows_times(candidates, spread, scores)
-            spread[cells], scores[own.start + tile.start + lanes, lanes] = 0, -1
-            spare.put(spread)
-            scores = np.ascontiguousarray(scores[:, : len(lanes)].T)
-            return top_k(scores, candidates, n_neighbors, _NO_SIMILARITY)
+    def step(tile: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+        (queries, candidates), lanes = tile, np.arange(len(tile[0]))
+        entries = ranges(matrix.offsets[queries], lengths[queries])
+        cells = matrix.indices[entries], np.repeat(lanes, lengths[queries])
+        try:
+            spread = spare.get_nowait()
+        except Empty:
+            spread = padded(matrix.n_columns, _SPARSE_TILE)
+        spread[cells], scores = matrix.weights[entries], padded(len(candidates), _SPARSE_TILE)
+        matrix.rows_times(candidates, spread, scores)
+        spread[cells] = 0
+        spare.put(spread)
+        scores = np.ascontiguousarray(scores[:, : len(lanes)].T)
+        scores[lanes, (candidates == queries[0]).argmax() + lanes] = -1
+        return top_k(scores, candidates, n_neighbors, _NO_SIMILARITY)
 
-        return np.vstack(parallel_map(step, row_blocks(own.stop - own.start, _SPARSE_TILE)))
-
-    return search
+    tiles = [
+        (groups.queries[begin:end][tile], groups.candidates[first:last])
+        for begin, end, first, last in groups.bounds
+        for tile in row_blocks(end - begin, _SPARSE_TILE)
+    ]
+    return np.vstack(parallel_map(step, tiles))
 
 
 def find_neighbors(
@@ -74,37 +82,46 @@ def find_neighbors(
     serve only to form the cells. Beyond EXACT_SAMPLES, a sample belongs to the nearest of √(3n)
     cells, and is a candidate in the few nearest: as many as it takes to find a share `recall` of
     the true neighbors. By default that is _RECALL, as far as _CANDIDATES for each sample allow.
+    Where a `recall` (for dense rows only) takes many cells, neighbors' neighbors are tried first.
     """
     rows = rng.permutation(np.flatnonzero(present))  # So that sorted input shapes nothing.
     partners = np.full((len(points), n_neighbors), -1, np.int32)
     if not len(rows):
         return partners, np.arange(len(points))
-    if sparse_rows is None:
-        search = _dense_search(points, n_neighbors)
-    else:
-        search = _sparse_search(sparse_rows, n_neighbors)
     if len(rows) <= EXACT_SAMPLES or recall == 1:
-        partners[rows] = search(rows, slice(0, len(rows)), len(rows))
+        if sparse_rows is None:
+            partners[rows] = _exact_neighbors(points, rows, n_neighbors)
+        else:
+            partners[rows] = _sparse_search(sparse_rows, n_neighbors, Groups.all_pairs(rows, rows))
         return partners, np.arange(len(points))
 
-    given = points.take(rows, 0)
-    centers = _centers(given, min(isqrt(3 * len(rows)), len(rows) // (4 * n_neighbors) + 1), rng)
-    # A few rows are searched exactly, to see in how many cells their neighbors must be candidates.
-    trials = slice(0, _TRIALS * (1 if recall is None else 4))
-    needed = _probes_needed(points, centers, rows[trials], search(rows, trials, 0))
-    n_probes = int(np.quantile(needed, recall or _RECALL, method="higher")) if len(needed) else 1
-    budget = _CANDIDATES * (1 if sparse_rows is None else 2)  # Cells fit sparse rows less well.
-    affordable = len(centers) if recall else max(budget * len(centers) // len(rows), 3)
-    cells = _cells(given, centers, min(max(n_probes, 2), affordable, len(centers)))
+    rounded = FixedPointRows.of(points)
+    search: Search = partial(rounded.closest, n_best=n_neighbors, floor=_NO_ROUNDED_SIMILARITY)
+    if sparse_rows is not None:
+        search = partial(_sparse_search, sparse_rows, n_neighbors)
+    n_cells = min(isqrt(3 * len(rows)), len(rows) // (4 * n_neighbors) + 1)
+    centers = _centers(points.take(rows[-16 * n_cells :], 0), n_cells, rng)
 
-    def search_cell(cell: tuple[np.ndarray, np.ndarray]) -> None:
-        candidates, own = rows[np.concatenate(cell)], slice(0, len(cell[0]))
-        partners[candidates[own]] = search(candidates, own, own.stop)
+    def probe(n_probes: int) -> np.ndarray:
+        cells = _cells(rounded, rows, centers, min(n_probes, n_cells))
+        partners[cells.queries] = search(cells)
+        return cells.queries
 
-    parallel_map(search_cell, cells)
-    return partners, np.append(
-        rows[np.concatenate([own for own, _ in cells])], np.flatnonzero(~present)
-    )
+    # A few rows meet all others, to see in how many cells their neighbors must be candidates.
+    trials = rows[: _TRIALS * (1 if recall is None else 4)]
+    truth = search(Groups.all_pairs(trials, rows))
+    n_probes = _probes_needed(points, centers, trials, truth, recall or _RECALL)
+    budget = _ROUND if recall else _CANDIDATES if sparse_rows is None else _SPARSE_CANDIDATES
+    affordable = max(budget * n_cells // len(rows), 4)
+    if recall is None:
+        order = probe(min(n_probes, affordable))
+    elif n_probes <= 2 * affordable:
+        order = probe(n_probes)
+    else:
+        order = probe(affordable)
+        if not _refine(search, partners, order, trials, truth, recall, n_probes // affordable):
+            probe(n_probes)
+    return partners, np.append(order, np.flatnonzero(~present))
 
 
 def _centers(points: np.ndarray, n_cells: int, rng: np.random.Generator) -> np.ndarray:
@@ -116,29 +133,64 @@ def _centers(points: np.ndarray, n_cells: int, rng: np.random.Generator) -> np.n
 
 
 def _probes_needed(
-    points: np.ndarray, centers: np.ndarray, queries: np.ndarray, neighbors: np.ndarray
-) -> np.ndarray:
-    """For each pair, the rank of the query's cell among the neighbor's nearest, from 1."""
-    numbers, slots = np.nonzero(neighbors >= 0)
+    points: np.ndarray, centers: np.ndarray, queries: np.ndarray, truth: np.ndarray, recall: float
+) -> int:
+    """The rank of a query's cell among its neighbor's nearest that a share `recall` is within."""
+    numbers, slots = np.nonzero(truth >= 0)
     cells = (points[queries] @ centers.T).argmax(1)[numbers]
-    closeness = points[neighbors[numbers, slots]] @ centers.T
-    return 1 + (closeness > closeness[np.arange(len(cells)), cells][:, None]).sum(1)
+    closeness = points[truth[numbers, slots]] @ centers.T
+    ranks = 1 + (closeness > closeness[np.arange(len(cells)), cells][:, None]).sum(1)
+    return max(int(np.quantile(ranks, recall, method="higher")) if len(ranks) else 0, 2)
 
 
-def _cells(
-    points: np.ndarray, centers: np.ndarray, n_probes: int
-) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Each cell's own rows, and the other rows that have it among their `n_probes` nearest."""
-    nearest = most_similar(points, centers, n_probes)
+def _cells(rounded: FixedPointRows, rows: np.ndarray, centers: np.ndarray, n_probes: int) -> Groups:
+    """Each cell's own rows meet those that have it among their `n_probes` nearest."""
+    pairs = Groups.all_pairs(rows, np.arange(len(centers)))
+    cells = rounded.closest(pairs, n_probes, among=FixedPointRows.of(centers))
+    # A crowded cell is dealt into several.
+    sizes = np.bincount(cells[:, 0], minlength=len(centers))
+    parts = np.maximum(-(-sizes // (8 * len(rows) // len(centers))), 1)
+    if parts.max() > 1:
+        cells = (np.cumsum(parts) - parts)[cells] + np.arange(len(rows))[:, None] % parts[cells]
+    own, starts = members_of(cells[:, 0], parts.sum())
+    # Column by column, so that the likeliest candidates come first.
+    met, offsets = members_of(cells.T.ravel(), parts.sum())
+    return Groups.of(rows[own], starts, rows.take(met, mode="wrap"), offsets)
 
-    def listed(cells: np.ndarray) -> list[np.ndarray]:
-        members, starts = members_of(cells.ravel(), len(centers))
-        return np.split(members // max(cells.shape[1], 1), starts[1:-1])
 
-    largest = 8 * len(points) // len(centers)
-    return [
-        (own[i::count], others[i::count])
-        for own, others in zip(listed(nearest[:, :1]), listed(nearest[:, 1:]), strict=True)
-        for count in [-(-len(own) // largest)]
-        for i in range(count)
-    ]
+def _refine(
+    search: Search,
+    partners: np.ndarray,
+    order: np.ndarray,
+    trials: np.ndarray,
+    truth: np.ndarray,
+    recall: float,
+    n_rounds: int,
+) -> bool:
+    """Improve the `partners` until the `trials` have a share `recall` of their `truth`.
+
+    Gives up, with False, once it is plain that `n_rounds` will not do.
+    """
+
+    def found() -> float:
+        return (partners[trials][:, None] == truth[..., None]).any(2)[truth >= 0].mean()
+
+    now, gain = found(), 1.0
+    while now < recall <= now + gain * n_rounds:
+        _search_two_hops(search, partners, order)
+        now, gain, n_rounds = found(), found() - now, n_rounds - 1
+    return now >= recall
+
+
+def _search_two_hops(search: Search, partners: np.ndarray, order: np.ndarray) -> None:
+    """Rows that follow each other in `order` share as candidates their own partners and those of
+    their neighbors, which include the rows that list them."""
+    old, leading = partners.copy(), partners[:, :_FOLLOWED]
+    graph = neighbor_graph(leading, np.zeros(leading.shape[1]), np.ones(1))
+
+    def step(span: slice) -> None:
+        rows = order[span]
+        starts = np.append(np.arange(0, len(rows), _GROUP), len(rows))
+        partners[rows] = search(Groups.of(rows, starts, *two_hops(graph, old, rows, starts)))
+
+    parallel_map(step, row_blocks(len(order), 128 * _GROUP))

@@ -1,0 +1,84 @@
+"""Unit rows as 16-bit integers, among which a search is twice as quick as in float32."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastmvc._backend.arrays import aligned, padded
+from fastmvc._backend.blocks import block_rows, row_blocks
+from fastmvc._backend.threads import parallel_map
+from fastmvc._kernels.fixed_point import UNIT, closest_rows, round_rows
+from fastmvc._kernels.simd import LANES
+
+_SEARCH_WORK = 2**28
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Queries that share their candidates. A row (a, b, c, d) of `bounds` says that queries[a:b]
+    meet candidates[c:d]. Each query is in one group."""
+
+    queries: np.ndarray
+    candidates: np.ndarray
+    bounds: np.ndarray
+
+    @classmethod
+    def of(
+        cls, queries: np.ndarray, starts: np.ndarray, candidates: np.ndarray, offsets: np.ndarray
+    ) -> "Groups":
+        """From where each group's queries and candidates begin, with their ends last."""
+        bounds = np.column_stack([starts[:-1], starts[1:], offsets[:-1], offsets[1:]])
+        return cls(queries, candidates, bounds)
+
+    @classmethod
+    def all_pairs(cls, queries: np.ndarray, candidates: np.ndarray) -> "Groups":
+        size = int(np.clip(len(queries) // 2, 1, 16 * LANES))
+        spans = row_blocks(len(queries), size + -size % LANES)
+        bounds = [(span.start, span.stop, 0, len(candidates)) for span in spans]
+        return cls(queries, candidates, np.array(bounds))
+
+
+@dataclass(frozen=True)
+class FixedPointRows:
+    """`pairs` and `bias` as the kernels take them. One more row, the last, is far from all."""
+
+    pairs: np.ndarray
+    bias: np.ndarray
+
+    @classmethod
+    def of(cls, points: np.ndarray) -> "FixedPointRows":
+        n_rows, width = points.shape
+        pairs = aligned(n_rows + 1, (width + 1) // 2, np.int32)
+        bias = np.full((n_rows + 1, 1), -4 * UNIT**2, np.int32)
+
+        def step(span: slice) -> None:
+            block = np.ascontiguousarray(points[span], np.float32)
+            round_rows(block, pairs[span].view(np.int16), bias[span])
+
+        parallel_map(step, row_blocks(n_rows, 4 * block_rows(width)))
+        return cls(pairs, bias)
+
+    def closest(
+        self,
+        groups: Groups,
+        n_best: int,
+        floor: float = -1.5,
+        among: "FixedPointRows | None" = None,
+    ) -> np.ndarray:
+        """For each query, its closest candidates with a cosine above `floor`: closest first, and
+        padded with −1. The candidates are rows of `among`, or else other rows of these."""
+        other, width = among or self, self.pairs.shape[1]
+        found = np.empty((len(groups.queries), n_best), np.int32)
+        queries = self.pairs, self.bias, groups.queries.astype(np.int32, copy=False)
+        candidates = other.pairs, other.bias, groups.candidates.astype(np.int32, copy=False)
+        settings = among is None, int((1 - floor) * UNIT**2)
+
+        def step(bounds: np.ndarray) -> None:
+            scratch = padded(width + 4 + 2 * n_best, LANES, np.int32)
+            closest_rows(*queries, *candidates, bounds, *settings, scratch, found)
+
+        bounds = groups.bounds.astype(np.int64, copy=False)
+        work = (bounds[:, 1] - bounds[:, 0]) * (bounds[:, 3] - bounds[:, 2]) * (2 * width + 32)
+        tasks = (np.cumsum(work) - work) // _SEARCH_WORK
+        parallel_map(step, np.split(bounds, 1 + np.flatnonzero(np.diff(tasks))))
+        return found
