@@ -14,6 +14,7 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract"},
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
+    "_nrt": False,  # Kernels allocate nothing, so their slices need no reference counts.
 }
 
 

@@ -17,7 +17,9 @@ from fastmvc._backend.threads import parallel_map
 from fastmvc._solvers.kmeans import quantize
 
 EXACT_SAMPLES = 5000
-_RECALL, _TRIALS = 0.92, 64
+_RECALL, _TRIALS = 0.9, 64
+# The recall of the trials is an estimate, so they may miss only this much of what is allowed.
+_CAUTION = 0.85
 # Cells fit sparse rows less well.
 _CANDIDATES, _SPARSE_CANDIDATES = 800, 1200
 # A round of refinement costs about as much as this many candidates for each sample.
@@ -110,7 +112,8 @@ def find_neighbors(
     # A few rows meet all others, to see in how many cells their neighbors must be candidates.
     trials = rows[: _TRIALS * (1 if recall is None else 4)]
     truth = search(Groups.all_pairs(trials, rows))
-    n_probes = _probes_needed(points, centers, trials, truth, recall or _RECALL)
+    wanted = 1 - _CAUTION * (1 - (recall or _RECALL))
+    n_probes = _probes_needed(points, centers, trials, truth, wanted)
     budget = _ROUND if recall else _CANDIDATES if sparse_rows is None else _SPARSE_CANDIDATES
     affordable = max(budget * n_cells // len(rows), 4)
     if recall is None:
@@ -119,7 +122,7 @@ def find_neighbors(
         order = probe(n_probes)
     else:
         order = probe(affordable)
-        if not _refine(search, partners, order, trials, truth, recall, n_probes // affordable):
+        if not _refine(search, partners, order, trials, truth, wanted, n_probes // affordable):
             probe(n_probes)
     return partners, np.append(order, np.flatnonzero(~present))
 
