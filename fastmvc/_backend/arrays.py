@@ -187,9 +187,12 @@ def half_precision(matrix: np.ndarray) -> np.ndarray:
 
 def distinct_rows(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """One of each set of rows that are equal up to rounding, and each row's set."""
-    keys = points @ np.random.default_rng(0).standard_normal(points.shape[1], np.float32)
+    line = np.random.default_rng(0).standard_normal((points.shape[1], 1), np.float32)
+    keys = multiply(points, line)[:, 0]
     order = np.argsort(keys)
     close = np.flatnonzero(np.diff(keys[order]) < 1e-5)
+    for column in points.T[:2]:  # Among many rows most keys are close by chance.
+        close = close[np.abs(column[order[close]] - column[order[close + 1]]) < 1e-5]
     differences = np.abs(points[order[close]] - points[order[close + 1]]).max(1, initial=0)
     is_first, sets = np.ones(len(points), bool), np.empty(len(points), np.int64)
     is_first[close[differences < 1e-5] + 1] = False

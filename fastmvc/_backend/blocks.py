@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,12 @@ def block_rows(width: float) -> int:
 
 def row_blocks(n_rows: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
+
+
+def weighted_blocks(work: np.ndarray, size: int) -> list[slice]:
+    """Runs of items whose `work` adds up to about `size`."""
+    cuts = 1 + np.flatnonzero(np.diff((np.cumsum(work) - work) // size))
+    return [slice(start, stop) for start, stop in pairwise([0, *cuts.tolist(), len(work)])]
 
 
 def is_dask(source: Rows) -> bool:

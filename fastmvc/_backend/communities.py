@@ -5,12 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastmvc._backend.arrays import Sparse
-from fastmvc._backend.blocks import row_blocks
-from fastmvc._backend.graphs import row_sums
+from fastmvc._backend.blocks import row_blocks, weighted_blocks
+from fastmvc._backend.graphs import row_sums, stack_blocks
 from fastmvc._backend.resources import require_memory
-from fastmvc._backend.threads import parallel_sum
+from fastmvc._backend.threads import parallel_map, parallel_sum
 from fastmvc._kernels import communities
 from fastmvc._kernels.distances import line_histogram
+
+_BLOCK_EDGES = 2**18
 
 
 def consecutive(labels: np.ndarray) -> np.ndarray:
@@ -31,34 +33,53 @@ def ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 def members_of(labels: np.ndarray, n_labels: int = 0) -> tuple[np.ndarray, np.ndarray]:
     """The rows in order of label, and where each label's begin, with the end last."""
-    keys = labels.astype(np.min_scalar_type(labels.max(initial=0)))  # Short keys get a radix sort.
-    return np.argsort(keys, kind="stable"), np.append(
-        0, np.cumsum(np.bincount(labels, None, n_labels))
-    )
+    starts = np.zeros(max(n_labels, int(labels.max(initial=-1)) + 1) + 2, np.int64)
+    members = np.empty(len(labels), np.int64)
+    communities.sort_by_label(np.ascontiguousarray(labels, np.int32), starts, members)
+    return members, starts[:-1]
+
+
+def _label_blocks(graph: Sparse, labels: np.ndarray) -> tuple[np.ndarray, list[slice]]:
+    """Each label's number of edges, and runs of labels that make a task."""
+    counts = np.bincount(labels, np.diff(graph.offsets)).astype(np.int64)
+    return counts, weighted_blocks(counts, max(_BLOCK_EDGES, len(labels)))
 
 
 def contract(graph: Sparse, labels: np.ndarray) -> Sparse:
     """HᵀWH, for the indicator matrix H of the labels."""
-    members, starts = members_of(labels)
-    n_labels = len(starts) - 1
-    size, ends = min(len(graph.indices), n_labels**2), np.empty(n_labels, np.int64)
-    indices, weights = np.empty(size, np.int32), np.empty(size, np.float32)
-    groups = labels.astype(np.int32, copy=False), members, starts, np.full(n_labels, -1)
-    communities.contract_rows(*graph.arrays, *groups, ends, indices, weights)
-    return Sparse(np.append(0, ends), indices[: ends[-1]], weights[: ends[-1]], n_labels)
+    (members, starts), (counts, blocks) = members_of(labels), _label_blocks(graph, labels)
+    given = *graph.arrays, np.ascontiguousarray(labels, np.int32), members
+    room = np.minimum(counts, len(counts))
+
+    def step(span: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        size, ends = room[span].sum() + 1, np.empty(span.stop - span.start, np.int64)
+        out = ends, np.empty(size, np.int32), np.empty(size, np.float32)
+        communities.contract_rows(*given, starts[span.start :], np.full(len(counts), -1), *out)
+        return out
+
+    return stack_blocks(step, blocks, room.sum())
 
 
 def move_nodes(
     graph: Sparse, labels: np.ndarray, within: np.ndarray, resolution: float, n_passes: int
 ) -> np.ndarray:
-    """Raise the modularity by moving single nodes, none of which leaves its group `within`."""
+    """Raise the modularity by moving single nodes, none of which leaves its group `within`.
+
+    No label may be in two groups. Then no group's moves bear on another's, and threads share them.
+    """
     volumes, labels, n_nodes = row_sums(graph), labels.astype(np.int32), len(labels)
-    given = *graph.arrays, volumes, within.astype(np.int32), resolution / (volumes.sum() or 1)
-    totals = np.bincount(labels, volumes, n_nodes)
-    scratch = np.zeros(n_nodes, np.float32), np.empty(n_nodes + 1, np.int32)
-    for _ in range(n_passes):
-        if not communities.move_nodes(*given, labels, totals, *scratch):
-            break
+    within = consecutive(within - within.min())
+    given = *graph.arrays, volumes, within, resolution / (volumes.sum() or 1), labels
+    totals, (members, starts) = np.bincount(labels, volumes, n_nodes), members_of(within)
+
+    def step(span: slice) -> None:
+        nodes = members[starts[span.start] : starts[span.stop]]
+        scratch = np.zeros(n_nodes, np.float32), np.empty(n_nodes + 1, np.int32)
+        for _ in range(n_passes):
+            if not communities.move_nodes(*given, totals, nodes, *scratch):
+                break
+
+    parallel_map(step, _label_blocks(graph, within)[1])
     return consecutive(labels)
 
 
@@ -145,4 +166,4 @@ def line_histograms(
         line_histogram(points, rows[span], weights[span], lines[span], directions, shifts, out)
         return out
 
-    return parallel_sum(step, row_blocks(len(rows), 2**16))
+    return parallel_sum(step, row_blocks(len(rows), 2**14))

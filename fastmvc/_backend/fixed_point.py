@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastmvc._backend.arrays import aligned, padded
-from fastmvc._backend.blocks import block_rows, row_blocks
+from fastmvc._backend.blocks import block_rows, row_blocks, weighted_blocks
 from fastmvc._backend.threads import parallel_map
 from fastmvc._kernels.fixed_point import UNIT, closest_rows, round_rows
 from fastmvc._kernels.simd import LANES
@@ -73,12 +73,11 @@ class FixedPointRows:
         candidates = other.pairs, other.bias, groups.candidates.astype(np.int32, copy=False)
         settings = among is None, int((1 - floor) * UNIT**2)
 
-        def step(bounds: np.ndarray) -> None:
+        def step(span: slice) -> None:
             scratch = padded(width + 4 + 2 * n_best, LANES, np.int32)
-            closest_rows(*queries, *candidates, bounds, *settings, scratch, found)
+            closest_rows(*queries, *candidates, bounds[span], *settings, scratch, found)
 
         bounds = groups.bounds.astype(np.int64, copy=False)
         work = (bounds[:, 1] - bounds[:, 0]) * (bounds[:, 3] - bounds[:, 2]) * (2 * width + 32)
-        tasks = (np.cumsum(work) - work) // _SEARCH_WORK
-        parallel_map(step, np.split(bounds, 1 + np.flatnonzero(np.diff(tasks))))
+        parallel_map(step, weighted_blocks(work, _SEARCH_WORK))
         return found

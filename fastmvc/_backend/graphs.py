@@ -1,5 +1,7 @@
 """Symmetric sparse matrices from lists of partners, and sums over their edges."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from fastmvc._backend.arrays import Sparse, pad, padded
@@ -17,6 +19,7 @@ from fastmvc._kernels.pairs import (
 from fastmvc._kernels.scaling import unit_rows
 
 _PARTS = 4
+_Block = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def signed_matrix(partners: np.ndarray, groups: np.ndarray, weights: np.ndarray) -> Sparse:
@@ -83,25 +86,33 @@ def _symmetrize(
         degrees = np.maximum(incoming.sum(0) + outgoing, 1)
         factors = np.ascontiguousarray(np.sqrt(weights / degrees.T), np.float32)
 
-    def merge(span: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def merge(span: slice) -> _Block:
         size = offsets[span.stop] - offsets[span.start] + partners[span].size + 1
         ends = np.empty(span.stop - span.start, np.int64)
         indices, values = np.empty(size, np.int32), np.empty(size, np.float32)
         lists = partners, groups, offsets, *mirrored, factors, signed
         merge_pairs(*lists, span.start, span.stop, np.full(n_samples, -1), ends, indices, values)
-        return ends, indices[: ends[-1]], values[: ends[-1]]
+        return ends, indices, values
 
-    # The room for repeated pairs stays untouched, and so takes no memory.
-    indices, values = (np.empty(2 * offsets[-1], dtype) for dtype in (np.int32, np.float32))
+    blocks = row_blocks(n_samples, max(2048, n_samples // 64))
+    return stack_blocks(merge, blocks, 2 * offsets[-1])
+
+
+def stack_blocks(step: Callable[[slice], _Block], blocks: list[slice], room: int) -> Sparse:
+    """A square matrix of at most `room` entries. `step` gives a block's rows: where each ends,
+    and their indices and weights."""
+    # Room that is not needed stays untouched, and so takes no memory.
+    indices, weights = np.empty(room, np.int32), np.empty(room, np.float32)
     ends = [np.zeros(1, np.int64)]
 
-    def append(block: tuple[np.ndarray, np.ndarray, np.ndarray]) -> None:
+    def append(block: _Block) -> None:
         ends.append(ends[-1][-1] + block[0])
         entries = slice(ends[-2][-1], ends[-1][-1])
-        indices[entries], values[entries] = block[1:]
+        indices[entries], weights[entries] = (part[: block[0][-1]] for part in block[1:])
 
-    for_each(merge, row_blocks(n_samples, max(2048, n_samples // 64)), append)
-    return Sparse(np.concatenate(ends), indices[: ends[-1][-1]], values[: ends[-1][-1]], n_samples)
+    for_each(step, blocks, append)
+    offsets = np.concatenate(ends)
+    return Sparse(offsets, indices[: offsets[-1]], weights[: offsets[-1]], len(offsets) - 1)
 
 
 def renumber_lists(lists: list[tuple[np.ndarray, np.ndarray]], rows: np.ndarray) -> np.ndarray:

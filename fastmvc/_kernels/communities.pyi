@@ -1,5 +1,6 @@
 import numpy as np
 
+def sort_by_label(labels: np.ndarray, starts: np.ndarray, members: np.ndarray) -> None: ...
 def move_nodes(
     offsets: np.ndarray,
     indices: np.ndarray,
@@ -9,6 +10,7 @@ def move_nodes(
     penalty: float,
     labels: np.ndarray,
     totals: np.ndarray,
+    nodes: np.ndarray,
     links: np.ndarray,
     touched: np.ndarray,
 ) -> int: ...

@@ -6,23 +6,37 @@ from libc.math cimport INFINITY, logf, sqrtf
 from libc.stdint cimport int32_t, int64_t
 
 
+def sort_by_label(const int32_t[::1] labels, int64_t[::1] starts, int64_t[::1] members):
+    """Counting sort. `starts` is zeros, two more than there are labels; all but its last are set."""
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(labels.shape[0]):
+            starts[labels[i] + 2] += 1
+        for i in range(1, starts.shape[0]):
+            starts[i] += starts[i - 1]
+        for i in range(labels.shape[0]):
+            members[starts[labels[i] + 1]] = i
+            starts[labels[i] + 1] += 1
+
+
 def move_nodes(
     const int64_t[::1] offsets, const int32_t[::1] indices, const float[::1] weights,
     const float[::1] volumes, const int32_t[::1] within, double penalty, int32_t[::1] labels,
-    double[::1] totals, float[::1] links, int32_t[::1] touched,
+    double[::1] totals, const int64_t[::1] nodes, float[::1] links, int32_t[::1] touched,
 ):
-    """One pass of Louvain's local moves, along edges that stay `within` a group.
+    """One pass of Louvain's local moves over some `nodes`, along edges that stay `within` a group.
 
     A node joins the label with the highest links − penalty·volume·total. `totals` holds each
     label's volume. `links` is zeros, and `touched` scratch, one longer. Returns how many moved.
     """
-    cdef Py_ssize_t i, t, count, moved = 0
+    cdef Py_ssize_t n, i, t, count, moved = 0
     cdef int64_t e
     cdef int32_t j, label, own, best
     cdef double gain, highest, cost
     cdef float weight
     with nogil:
-        for i in range(labels.shape[0]):
+        for n in range(nodes.shape[0]):
+            i = nodes[n]
             count, own, cost = 0, labels[i], penalty * volumes[i]
             for e in range(offsets[i], offsets[i + 1]):
                 j = indices[e]
@@ -51,10 +65,10 @@ def contract_rows(
 ):
     """Write the graph of the labels in CSR form. Label g has members[starts[g]:starts[g + 1]].
 
-    `seen_at` is scratch, one negative value for each label.
+    `seen_at` is scratch, one negative value for each label. The outputs need one spare entry.
     """
     cdef Py_ssize_t g, m
-    cdef int64_t e, first, end = 0
+    cdef int64_t e, at, new, first, end = 0
     cdef int32_t label
     with nogil:
         for g in range(ends.shape[0]):
@@ -62,10 +76,12 @@ def contract_rows(
             for m in range(starts[g], starts[g + 1]):
                 for e in range(offsets[members[m]], offsets[members[m] + 1]):
                     label = labels[indices[e]]
-                    if seen_at[label] < first:
-                        seen_at[label], out_indices[end], out_weights[end] = end, label, 0
-                        end += 1
-                    out_weights[seen_at[label]] += weights[e]
+                    at = seen_at[label]
+                    new = at < first  # A branch would often be mispredicted.
+                    at += new * (end - at)
+                    seen_at[label], out_indices[at], out_weights[end] = at, label, 0
+                    out_weights[at] += weights[e]
+                    end += new
             ends[g] = end
 
 

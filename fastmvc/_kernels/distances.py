@@ -3,6 +3,7 @@
 import numpy as np
 
 from fastmvc._kernels.jit import kernel
+from fastmvc._kernels.simd import AHEAD, prefetch_row
 
 
 @kernel
@@ -13,6 +14,7 @@ def edge_distances(
     for i in range(len(offsets) - 1):
         point = points[first + i]
         for e in range(offsets[i], offsets[i + 1]):
+            prefetch_row(points, indices[min(e + AHEAD, len(indices) - 1)])
             other, square = points[np.uint32(indices[e])], np.float32(0)
             for c in range(len(point)):
                 square += (point[c] - other[c]) * (point[c] - other[c])
@@ -31,6 +33,7 @@ def line_histogram(
 ) -> None:
     """Add each row's weight to bin ⌊⟨point, direction⟩ + shift⌋ of its line, if there is one."""
     for r in range(len(rows)):
+        prefetch_row(points, rows[min(r + AHEAD, len(rows) - 1)])
         point, direction, position = points[rows[r]], directions[lines[r]], shifts[lines[r]]
         for c in range(len(point)):
             position += point[c] * direction[c]

@@ -8,6 +8,7 @@ import numpy as np
 
 from fastmvc._kernels.jit import kernel
 from fastmvc._kernels.simd import (
+    AHEAD,
     LANES,
     add,
     add_pair_products,
@@ -16,7 +17,7 @@ from fastmvc._kernels.simd import (
     greater,
     in_order,
     load,
-    prefetch,
+    prefetch_row,
     sort_keys,
     store,
 )
@@ -57,10 +58,9 @@ def _keep_closest(
     width, far = pairs.shape[1], len(pairs) - 1
     for c in range(start, stop, 6):
         if is_cold:
-            for ahead in range(c + 12, min(c + 18, len(candidates))):
-                for j in range(0, width, LANES):
-                    prefetch(pairs, candidates[ahead], j)
-                prefetch(bias, candidates[ahead], 0)
+            for ahead in range(c + AHEAD, min(c + AHEAD + 6, len(candidates))):
+                prefetch_row(pairs, candidates[ahead])
+                prefetch_row(bias, candidates[ahead])
         c0 = np.uint64(candidates[c])
         c1 = np.uint64(candidates[c + 1] if c + 1 < stop else far)
         c2 = np.uint64(candidates[c + 2] if c + 2 < stop else far)
@@ -132,7 +132,8 @@ def closest_rows(
                     columns[j, lane] = query_pairs[row, j]
                 columns[width, lane] = query_bias[row, 0]
                 # Else the copies of a sample would all pick the same few of their number.
-                columns[width + 1, lane] = -((first + lane) * 2654435761 % (end - begin))
+                turn = (first + lane) * 2654435761 % (end - begin) if others_only else 0
+                columns[width + 1, lane] = -turn
                 for slot in range(n_out):
                     out[first + lane, slot], keys[slot, lane] = -1, columns[width + 2, 0]
 

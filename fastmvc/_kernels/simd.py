@@ -14,6 +14,8 @@ from numba.extending import intrinsic, models, register_model
 
 LANES = 16
 """The usual length. Dense rows are padded to a multiple of it."""
+AHEAD = 12
+"""How many rows before its turn a row is prefetched."""
 
 
 class Vector(types.Type):
@@ -68,16 +70,21 @@ def store(_typing: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
 
 
 @_operation
-def prefetch(_typing: Any, matrix: Any, row: Any, column: Any) -> Any:
-    """Start to bring the cache line of matrix[row, column] from memory."""
+def prefetch_row(_typing: Any, matrix: Any, row: Any) -> Any:
+    """Start to bring matrix[row] from memory. Its numbers have 32 bits."""
 
     def build(context: Any, builder: Any, _signature: Any, args: Any) -> None:
-        address, number = _address(context, builder, matrix, args, ir.IntType(8)), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, *[number] * 3])
+        width = builder.extract_value(
+            context.make_array(matrix)(context, builder, args[0]).shape, 1
+        )
+        byte, number = ir.IntType(8), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [byte.as_pointer(), *[number] * 3])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, number(0), number(3), number(1)])  # Read, keep, data.
+        with cgutils.for_range_slice(builder, width.type(0), width, width.type(LANES)) as (at, _):
+            address = _address(context, builder, matrix, (*args, at), byte)
+            builder.call(function, [address, number(0), number(3), number(1)])  # Read, keep, data.
 
-    return types.void(matrix, row, column), build
+    return types.void(matrix, row), build
 
 
 def _splat(builder: Any, value: Any, lanes: int) -> Any:

@@ -17,11 +17,11 @@ from fastmvc._backend.threads import parallel_map
 from fastmvc._solvers.kmeans import quantize
 
 EXACT_SAMPLES = 5000
-_RECALL, _TRIALS = 0.9, 64
+_RECALL, _TRIALS, _PROBES = 0.9, 64, 3
 # The recall of the trials is an estimate, so they may miss only this much of what is allowed.
 _CAUTION = 0.85
 # Cells fit sparse rows less well.
-_CANDIDATES, _SPARSE_CANDIDATES = 800, 1200
+_CANDIDATES, _SPARSE_CANDIDATES = 600, 1200
 # A round of refinement costs about as much as this many candidates for each sample.
 _ROUND = 2000
 _FOLLOWED, _GROUP = 10, 16
@@ -109,13 +109,15 @@ def find_neighbors(
         partners[cells.queries] = search(cells)
         return cells.queries
 
+    budget = _ROUND if recall else _CANDIDATES if sparse_rows is None else _SPARSE_CANDIDATES
+    affordable, absent = max(budget * n_cells // len(rows), _PROBES), np.flatnonzero(~present)
+    if recall is None and affordable == _PROBES:
+        return partners, np.append(probe(_PROBES), absent)
+
     # A few rows meet all others, to see in how many cells their neighbors must be candidates.
     trials = rows[: _TRIALS * (1 if recall is None else 4)]
-    truth = search(Groups.all_pairs(trials, rows))
-    wanted = 1 - _CAUTION * (1 - (recall or _RECALL))
+    truth, wanted = search(Groups.all_pairs(trials, rows)), 1 - _CAUTION * (1 - (recall or _RECALL))
     n_probes = _probes_needed(points, centers, trials, truth, wanted)
-    budget = _ROUND if recall else _CANDIDATES if sparse_rows is None else _SPARSE_CANDIDATES
-    affordable = max(budget * n_cells // len(rows), 4)
     if recall is None:
         order = probe(min(n_probes, affordable))
     elif n_probes <= 2 * affordable:
@@ -124,7 +126,7 @@ def find_neighbors(
         order = probe(affordable)
         if not _refine(search, partners, order, trials, truth, wanted, n_probes // affordable):
             probe(n_probes)
-    return partners, np.append(order, np.flatnonzero(~present))
+    return partners, np.append(order, absent)
 
 
 def _centers(points: np.ndarray, n_cells: int, rng: np.random.Generator) -> np.ndarray:
