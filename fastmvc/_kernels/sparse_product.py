@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastmvc._kernels.jit import kernel
-from fastmvc._kernels.simd import add_scaled, broadcast, load, store
+from fastmvc._kernels.simd import AHEAD, add_scaled, broadcast, load, prefetch_row, store
 
 
 @kernel
@@ -25,6 +25,8 @@ def sparse_product(
         for column in range(0, width - 63, 64):
             wide = broadcast(zero, 64)
             for e in entries:
+                if column == 0 and e + np.uint64(AHEAD) < len(indices):
+                    prefetch_row(dense, indices[e + np.uint64(AHEAD)])
                 wide = add_scaled(wide, weights[e], load(dense, indices[e], column, 64))
             store(out, i, column, wide)
         if width & 32:
