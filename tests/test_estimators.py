@@ -78,6 +78,14 @@ def test_cicag_takes_a_limited_number_of_singular_vectors(monkeypatch):
     assert accuracy(truth, model.labels_) > 0.98
 
 
+def test_cicag_finds_many_small_clusters_whose_signal_looks_like_noise():
+    rng, truth = np.random.default_rng(0), np.arange(1500) % 100
+    views = [
+        rng.normal(rng.normal(0, 3.5 / width**0.5, (100, width))[truth]) for width in (32, 64, 128)
+    ]
+    assert accuracy(truth, CICAG(100, random_state=0).fit_predict(views)) > 0.82
+
+
 def test_cicag_is_the_plain_model():
     """With one anchor for a cluster, the start does not depend on the draw."""
     model = CICAG(K, n_anchors=K, tol=1e-7, random_state=0).fit(blobs(300, noise=1)[0])

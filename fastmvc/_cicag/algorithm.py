@@ -6,23 +6,25 @@ from functools import partial
 
 import numpy as np
 
-from fastmvc._backend.arrays import multiply, normalize_rows, squared_norms
+from fastmvc._backend.arrays import normalize_rows, squared_norms
 from fastmvc._backend.assign import assign, label_means
 from fastmvc._backend.rows import Rows, collect, derive, keep, sample_rows, take_rows
 from fastmvc._cicag.balance import NEWTON_ANCHORS, balance
 from fastmvc._cicag.components import SPARE_COMPONENTS, joined_components, view_bounds
-from fastmvc._cicag.embedding import fit_spectral_map, label_components
+from fastmvc._cicag.embedding import embed_components, fit_spectral_map, label_components
 from fastmvc._cicag.graphs import AnchorModel, graph_rows, pull_together, update_graphs
 from fastmvc._cicag.model import CICAGModel
+from fastmvc._fastmvc.hartigan import better_labels
 from fastmvc._input.intake import View
 from fastmvc._input.sample_index import SampleIndex
 from fastmvc._model import Clustering
 from fastmvc._preprocessing.projection import Projection
 from fastmvc._solvers.algebra import procrustes
-from fastmvc._solvers.kmeans import kmeans
+from fastmvc._solvers.kmeans import kmeans, kmeans_from, lloyd
 from fastmvc._solvers.seeds import stage_rng
 
-_COARSE_SAMPLES = 8192
+_COARSE_SAMPLES, _CLUSTER_SAMPLES = 8192, 24
+_HARTIGAN_STEPS, _MOVING = 10, 0.8
 _BALANCE_TOL = 5e-5
 
 
@@ -39,13 +41,19 @@ class Settings:
     @property
     def n_coarse(self) -> int:
         """The size of the sample on which the iterations begin."""
+        return max(self.n_dense, _CLUSTER_SAMPLES * self.n_clusters)
+
+    @property
+    def n_dense(self) -> int:
+        """How many of its rows serve the steps that hold a whole graph or cost as much."""
         return max(_COARSE_SAMPLES, 4 * self.n_anchors)
 
     def n_bytes(self, n_samples: int, widths: Sequence[int]) -> int:
         """About the most memory that a fit holds; many rows' components go to a temporary file."""
         n_components = sum(min(width + 1, self.n_clusters + SPARE_COMPONENTS) for width in widths)
-        n_coarse = min(n_samples, self.n_coarse)
-        return self.n_anchors * (16 * n_coarse + 64 * n_components + 8192) + 24 * n_samples
+        n_dense, n_coarse = min(n_samples, self.n_dense), min(n_samples, self.n_coarse)
+        for_anchors = self.n_anchors * (16 * n_dense + 64 * n_components + 8192)
+        return for_anchors + 16 * n_coarse * n_components + 24 * n_samples
 
 
 @dataclass(frozen=True)
@@ -75,8 +83,12 @@ def fit(
     coarse = take_rows(components, sample_rows(n_samples, settings.n_coarse, rng))
     observed = squared_norms(coarse) > 0
     points = coarse[observed] if observed.any() else coarse
-    moments = first_moments(points, n_clusters, n_anchors, rng)
-    start = 0 * moments, np.zeros(n_anchors), view_bounds(projections)
+    few, bounds = sample_rows(len(points), settings.n_dense, rng), view_bounds(projections)
+    # A weight enters a score once, where k-means would square it.
+    roots = np.repeat(np.sqrt(weights) + (weights == 0), np.diff(bounds)).astype(np.float32)
+    labels = first_labels(points / roots, few, n_clusters, rng)
+    moments = first_moments(points, labels, n_clusters, n_anchors, rng)
+    start = 0 * moments, np.zeros(n_anchors), bounds
     progress = Progress(AnchorModel(*start, n_clusters, *settings.weights), moments)
 
     # Lines 2 to 6: most of the way on samples, so that a few passes over all rows settle it.
@@ -89,9 +101,11 @@ def fit(
     model, balanced = rebalanced(progress.model, components, _BALANCE_TOL)
 
     # Line 7: Z* (Eq. 36), on the sample.
-    graph = collect(graph_rows(model.scorer.fused_graph, points, n_anchors))
+    graph = collect(graph_rows(model.scorer.fused_graph, points[few], n_anchors))
     spectral_map = fit_spectral_map(graph, n_clusters, rng)
-    centers = kmeans(normalize_rows(multiply(graph, spectral_map)), n_clusters, rng)
+    embed = partial(embed_components, model.scorer, spectral_map)
+    embedding = collect(derive(embed, points, width=spectral_map.shape[1]))
+    centers = final_centers(embedding, few, normalize_rows(spectral_map[:n_clusters]), rng)
     label = partial(label_components, model.scorer, spectral_map, centers)
     labels = collect(derive(label, components, width=None, dtype=np.int64))
     converged = progress.converged and balanced
@@ -131,11 +145,29 @@ def solve(start: Progress, components: Rows, tol: float, max_iter: int) -> Progr
     return now
 
 
-def first_moments(
-    points: np.ndarray, n_clusters: int, n_anchors: int, rng: np.random.Generator
+def first_labels(
+    points: np.ndarray, few: np.ndarray, n_clusters: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """XᵀZ for the graph of line 1: k-means, and within a cluster the nearest of a few members."""
-    labels = assign(points, kmeans(points, n_clusters, rng))
+    """k-means on a `few` rows, then Hartigan's on all, which frees the rows of small clusters."""
+    labels = assign(points, kmeans(points[few], n_clusters, rng))
+    directions = normalize_rows(points)
+    for _ in range(_HARTIGAN_STEPS if n_clusters > 1 else 0):
+        rows = np.flatnonzero(rng.random(len(points)) < _MOVING)
+        wanted = better_labels(directions, labels, rows, n_clusters)
+        if (wanted == labels[rows]).all():
+            break
+        labels[rows] = wanted
+    return labels
+
+
+def first_moments(
+    points: np.ndarray,
+    labels: np.ndarray,
+    n_clusters: int,
+    n_anchors: int,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """XᵀZ for the graph of line 1: within each cluster, the nearest of a few members."""
     anchor = labels.copy()
     for cluster in np.unique(labels):
         members, own = np.flatnonzero(labels == cluster), np.arange(cluster, n_anchors, n_clusters)
@@ -143,6 +175,16 @@ def first_moments(
         anchor[members] = own[assign(points[members], seeds)]
     counts = np.bincount(anchor, minlength=n_anchors)
     return (label_means(points, anchor, n_anchors) * counts[:, None]).T
+
+
+def final_centers(
+    embedding: np.ndarray, few: np.ndarray, anchors: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """k-means from its own start on a `few` rows, or from one of the embedded `anchors` for each
+    cluster, which does better among many small clusters."""
+    n_clusters, in_use = len(anchors), anchors[np.unique(assign(embedding, anchors))]
+    own = kmeans(embedding[few], n_clusters, rng)
+    return lloyd(embedding, np.array([own, kmeans_from(embedding, in_use, n_clusters, 0, rng)]), 10)
 
 
 def update_anchors(model: AnchorModel, moments: np.ndarray) -> AnchorModel:
