@@ -1,5 +1,7 @@
 """Symmetric sparse matrices from lists of partners, and sums over their edges."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from fastmvc._backend.arrays import Sparse, pad, padded
@@ -7,10 +9,17 @@ from fastmvc._backend.blocks import row_blocks
 from fastmvc._backend.rows import ROW_BLOCK
 from fastmvc._backend.threads import for_each, parallel_map, parallel_sum
 from fastmvc._kernels import distances
-from fastmvc._kernels.pairs import count_pairs, merge_pairs, mirror_pairs, scale_entries
+from fastmvc._kernels.pairs import (
+    count_pairs,
+    gather_two_hops,
+    merge_pairs,
+    mirror_pairs,
+    scale_entries,
+)
 from fastmvc._kernels.scaling import unit_rows
 
 _PARTS = 4
+_Block = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def signed_matrix(partners: np.ndarray, groups: np.ndarray, weights: np.ndarray) -> Sparse:
@@ -77,25 +86,33 @@ def _symmetrize(
         degrees = np.maximum(incoming.sum(0) + outgoing, 1)
         factors = np.ascontiguousarray(np.sqrt(weights / degrees.T), np.float32)
 
-    def merge(span: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def merge(span: slice) -> _Block:
         size = offsets[span.stop] - offsets[span.start] + partners[span].size + 1
         ends = np.empty(span.stop - span.start, np.int64)
         indices, values = np.empty(size, np.int32), np.empty(size, np.float32)
         lists = partners, groups, offsets, *mirrored, factors, signed
         merge_pairs(*lists, span.start, span.stop, np.full(n_samples, -1), ends, indices, values)
-        return ends, indices[: ends[-1]], values[: ends[-1]]
+        return ends, indices, values
 
-    # The room for repeated pairs stays untouched, and so takes no memory.
-    indices, values = (np.empty(2 * offsets[-1], dtype) for dtype in (np.int32, np.float32))
+    blocks = row_blocks(n_samples, max(2048, n_samples // 64))
+    return stack_blocks(merge, blocks, 2 * offsets[-1])
+
+
+def stack_blocks(step: Callable[[slice], _Block], blocks: list[slice], room: int) -> Sparse:
+    """A square matrix of at most `room` entries. `step` gives a block's rows: where each ends,
+    and their indices and weights."""
+    # Room that is not needed stays untouched, and so takes no memory.
+    indices, weights = np.empty(room, np.int32), np.empty(room, np.float32)
     ends = [np.zeros(1, np.int64)]
 
-    def append(block: tuple[np.ndarray, np.ndarray, np.ndarray]) -> None:
+    def append(block: _Block) -> None:
         ends.append(ends[-1][-1] + block[0])
         entries = slice(ends[-2][-1], ends[-1][-1])
-        indices[entries], values[entries] = block[1:]
+        indices[entries], weights[entries] = (part[: block[0][-1]] for part in block[1:])
 
-    for_each(merge, row_blocks(n_samples, max(2048, n_samples // 64)), append)
-    return Sparse(np.concatenate(ends), indices[: ends[-1][-1]], values[: ends[-1][-1]], n_samples)
+    for_each(step, blocks, append)
+    offsets = np.concatenate(ends)
+    return Sparse(offsets, indices[: offsets[-1]], weights[: offsets[-1]], len(offsets) - 1)
 
 
 def renumber_lists(lists: list[tuple[np.ndarray, np.ndarray]], rows: np.ndarray) -> np.ndarray:
@@ -110,6 +127,19 @@ def renumber_lists(lists: list[tuple[np.ndarray, np.ndarray]], rows: np.ndarray)
 
     parallel_map(step, row_blocks(len(rows), ROW_BLOCK))
     return partners
+
+
+def two_hops(
+    graph: Sparse, partners: np.ndarray, rows: np.ndarray, starts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each group rows[starts[g]:starts[g + 1]]: itself, its neighbors, and the `partners` of
+    both. The lists follow each other, and come with where they begin, the end last."""
+    n_near = len(rows) + (graph.offsets[rows + 1] - graph.offsets[rows]).sum()
+    size = min(n_near * (1 + partners.shape[1]), (len(starts) - 1) * len(partners))
+    offsets, listed = np.zeros(len(starts), np.int64), np.empty(size + 1, np.int32)
+    given = graph.offsets, graph.indices, partners, rows.astype(np.int32), starts
+    gather_two_hops(*given, np.full(len(partners), -1, np.int32), offsets[1:], listed)
+    return listed[: offsets[-1]], offsets
 
 
 def edge_distances(graph: Sparse, points: np.ndarray) -> np.ndarray:
