@@ -37,9 +37,9 @@ def _possible_labels(matrix: Part, tables: list[Part], found: Found) -> str | No
         return matrix.name if found.matrices[1:] and _are_codes(matrix.data.ravel()) else None
     if matrix not in tables or any(labels.path == matrix.path for labels in found.labels):
         return None
-    for side, place in ("last", -1), ("first", 0):
+    for side, place, others in ("last", -1, slice(-1)), ("first", 0, slice(1, None)):
         title = None if matrix.column_names is None else matrix.column_names[[place]]
-        rest = np.delete(matrix.data[:100], place, axis=1).T[:50]
+        rest = matrix.data[:100, others].T[:50]
         stands_out = names.are_generated(title) and not any(map(are_whole, rest))
         if stands_out and _are_codes(matrix.data[:, place]):
             return side

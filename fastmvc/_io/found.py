@@ -97,10 +97,11 @@ class Found:
 
     def column(self, role: str, titles: list[str]) -> list[int]:
         """The position among `titles`, if any, that `id_column` or `label_column` points at."""
-        value = getattr(self, f"{role}_column") or "none"
+        if (value := getattr(self, f"{role}_column")) in (None, "", "none") or not titles:
+            return []
         places = {"first": 0, "last": len(titles) - 1}
         places |= {title.casefold(): place for place, title in enumerate(titles)}
-        if value == "none" or value.casefold() not in places or not titles:
+        if value.casefold() not in places:
             return []
         self.used.add((f"{role}_column", value))
         return [titles.index(value) if value in titles else places[value.casefold()]]

@@ -4,9 +4,8 @@ import numpy as np
 import polars as pl
 
 from fastmvc._io import names
-from fastmvc._io.cells import MISSING, NUMERAL, NUMERALS, decimal_mark, to_numbers
 from fastmvc._io.found import Found, Part, flag
-from fastmvc._io.layout import Layout
+from fastmvc._io.layout import MISSING, NUMERAL, NUMERALS, Layout
 from fastmvc._io.table import Column, Table
 
 TOP_ROWS = 40
@@ -14,27 +13,34 @@ TOTAL = r"(?i)^(grand )?totals?[ :]*$"
 
 
 class Grid:
-    """`cells` go column after column; `lengths` say how many fields each row really has."""
+    """`cells` go row after row, and `lengths` say how many each row has.
+
+    They are one series, since Polars has a fixed cost for each, which a wide table would multiply.
+    """
 
     def __init__(self, cells: pl.Series, lengths: np.ndarray, separator: str = "") -> None:
         self.cells, self.lengths, self.separator = cells, lengths, separator
-        self.first = cells[: len(lengths)]
-        self.filled = (cells != "").to_numpy().reshape(-1, len(lengths))
+        self.starts = np.cumsum(lengths) - lengths
+        self.first = cells.gather(self.starts)
+        # Each row's length without the empty cells at its end.
+        ends = np.arange(1, len(cells) + 1) * (cells != "").to_numpy()
+        self.reach = (np.maximum.reduceat(ends, self.starts) - self.starts).clip(0)
         # Comments, code fences, Excel's line that names the separator, and GEO's description.
-        self.is_remark = self._starts("^(```|sep=|![A-Za-z]+_)")
-        self.is_remark |= self._starts("^#([^N]|N[^/]|$)") & ~self.filled[1:].any(axis=0)
+        is_comment = self._begins("^#([^N]|N[^/]|$)") & (self.reach == 1)
+        self.is_remark = is_comment | self._begins("^(```|sep=|![A-Za-z]+_)")
 
     def as_table(self, view: Part, found: Found) -> Table:
         n_top = min(len(self.lengths), int(self.is_remark.argmin()) + TOP_ROWS)
-        top = [[""] if self.is_remark[place] else self._row(place) for place in range(n_top)]
+        top = [self.cells.slice(self.starts[n], self.lengths[n]).to_list() for n in range(n_top)]
+        top = [[""] if self.is_remark[place] else row for place, row in enumerate(top)]
         layout, described = Layout(top, found.header), 0
         if self.first[0] in ("#1.2", "#1.3"):
             # GCT's second line counts the rows, the samples, and the annotations of each.
             described, skipped = map(int, top[1][2:4] if self.first[0] == "#1.3" else (1, 0))
             layout.header, layout.start, view.samples_in = top[2], 3 + skipped, "columns"
         self.start, rows = layout.start, self._data_rows(layout)
-        view.is_table, view.blank = True, ~self.filled[:, rows].any(axis=0)
-        if n_skipped := self.filled.any(axis=0).sum() - (~view.blank).sum() - bool(layout.header):
+        view.is_table, view.blank = True, self.reach[rows] == 0
+        if n_skipped := np.count_nonzero(self.reach) - (~view.blank).sum() - bool(layout.header):
             found.note(view.path, f"skipped {n_skipped} line(s) of titles, units or totals")
         titles = layout.header or [f"column {place + 1}" for place in range(layout.width)]
         titles = titles if layout.header or titles[1:] else [view.name]
@@ -44,23 +50,18 @@ class Grid:
         del columns[1 : 1 + described]
         return Table(view, columns, found, bool(layout.header), MISSING)
 
-    def _starts(self, pattern: str) -> np.ndarray:
-        return self.first.str.contains(pattern).to_numpy().copy()
-
-    def _row(self, place: int) -> list[str]:
-        return self.cells.gather_every(len(self.lengths), place)[: self.lengths[place]].to_list()
+    def _begins(self, pattern: str) -> np.ndarray:
+        return self.first.str.contains(pattern).to_numpy()
 
     def _data_rows(self, layout: Layout) -> np.ndarray:
         places, width = np.arange(len(self.lengths)), layout.width
-        is_short = self.lengths < width
-        is_blank, is_full = np.logical_not(self.filled.sum(axis=0)), self.filled[1:].any(axis=0)
+        is_short, is_long, is_blank = self.lengths < width, self.reach > width, self.reach == 0
         kept = (places >= layout.start) & ~self.is_remark & ~(is_blank & is_short)
         # Below the last row of values may stand a row of totals and some sentences.
-        is_total = self._starts(TOTAL)
-        below = places > places[kept & is_full & ~is_total].max(initial=-1)
+        is_total = self._begins(TOTAL)
+        below = places > places[kept & (self.reach > 1) & ~is_total].max(initial=-1)
         is_apart = is_short | (np.cumsum(below & is_blank) > 0)
-        kept &= ~(below & (is_total | (is_apart & self._starts(r"\pL.* ") & (width > 1))))
-        is_long = self.filled[width:].any(axis=0)
+        kept &= ~(below & (is_total | (is_apart & self._begins(r"\pL.* ") & (width > 1))))
         for place in places[(kept & is_short) | (is_long & (kept | (places == layout.start - 1)))]:
             raise ValueError(
                 f"row {place + 1} has {self.lengths[place]} field(s) where the others have "
@@ -72,39 +73,70 @@ class Grid:
 
     def _columns(self, titles: list[str], rows: np.ndarray, found: Found) -> list[Column]:
         """Numbers where every cell is one, and else the text as it was typed."""
-        places = np.arange(len(titles))[:, None] * len(self.first) + rows
-        cells, n_rows = self.cells.gather(places.ravel()).replace({"": None}), len(rows)
-        columns = [Column(title, cells.slice(n * n_rows, n_rows)) for n, title in enumerate(titles)]
-        chosen = found.column("id", titles)
-        for place, column in enumerate(columns if found.id_column != "none" else ()):
-            column.is_index = place in chosen or _is_index(column, place == 0 < len(titles) - 1)
-        others = np.repeat([not column.is_index for column in columns], n_rows)
-        self.decimal = found.decimal or decimal_mark(cells.filter(others), self.separator)
-        numbers = to_numbers(cells, self.decimal)
+        cells = self.cells.gather((np.arange(len(titles))[:, None] + self.starts[rows]).ravel())
+        cells, n_rows, chosen = cells.replace({"": None}), len(rows), found.column("id", titles)
+        is_index = [n in chosen or _is_index(titles, n, cells) for n in range(len(titles))]
+        is_index = is_index if found.id_column != "none" else [False] * len(titles)
+        others = ~np.repeat(is_index, n_rows)
+        self.decimal = found.decimal or _decimal_mark(cells.filter(others), self.separator)
+        numbers = _to_numbers(cells, self.decimal)
         unread = (numbers.is_null() & ~cells.fill_null("").is_in(MISSING)).to_numpy() & others
-        for place, words in enumerate(unread.reshape(-1, n_rows)):
-            column, values = columns[place], numbers.slice(place * n_rows, n_rows)
-            if words.any():
-                column.fault = self._fault(column, words, values.count(), rows)
-            elif not column.is_index:
-                column.values = values
+        unread = unread.reshape(-1, n_rows)
+        columns = [
+            Column(title, (cells if is_text else numbers).slice(n * n_rows, n_rows), is_index[n])
+            for n, (title, is_text) in enumerate(
+                zip(titles, unread.any(axis=1) | is_index, strict=True)
+            )
+        ]
+        for n in np.flatnonzero(unread.any(axis=1)):
+            columns[n].fault = self._fault(columns[n], unread[n], rows)
         return columns
 
-    def _fault(self, column: Column, unread: np.ndarray, n_read: int, rows: np.ndarray) -> str:
+    def _fault(self, column: Column, unread: np.ndarray, rows: np.ndarray) -> str:
         words, other = column.values.filter(unread), ".,".replace(self.decimal, "")
         numerals = words.str.contains(f"^({NUMERAL}|{NUMERALS})$")
+        n_read = (~column.values.is_in(MISSING)).sum() - len(words)
         # A column of names has many different words; one of numbers has a few, such as ND.
         if n_read + numerals.sum() < words.filter(~numerals).n_unique():
             return ""
-        advice = f" (with {flag('decimal', other)} it is)" * to_numbers(words[:1], other).count()
+        advice = f" (with {flag('decimal', other)} it is)" * _to_numbers(words[:1], other).count()
         where = f"row {rows[unread.argmax()] + 1}, column {column.title!r}"
         return f"{where}: {words[0][:40]!r} is not a number{advice}"
 
 
-def _is_index(column: Column, is_first: bool) -> bool:
+def _is_index(titles: list[str], place: int, cells: pl.Series) -> bool:
     """Whether a column must stay as typed, though it may hold only digits."""
-    if not (is_first or names.is_id(column.title)) or names.is_label(column.title):
+    title, is_first, n_rows = titles[place], place == 0 < len(titles) - 1, len(cells) // len(titles)
+    if not (is_first or names.is_id(title)) or names.is_label(title):
         return False
     # No program writes a number with a leading zero.
-    is_padded = column.values.str.contains(r"^0\d+$").any()
-    return is_padded or names.says_id(column.title) or (is_first and not column.title)
+    is_padded = cells.slice(place * n_rows, n_rows).str.contains(r"^0\d+$").any()
+    return (
+        is_padded or names.says_id(title) or (is_first and (not title or names.is_subject(title)))
+    )
+
+
+def _to_numbers(cells: pl.Series, decimal: str) -> pl.Series:
+    """Text as floats, with null where a cell is no number. Thousands may be grouped."""
+    numbers, other = cells.cast(pl.Float64, strict=False), ".,".replace(decimal, "")
+    places = (numbers.is_null() | (decimal == ",")).arg_true()
+    text = cells.gather(places).str.normalize("NFKC").str.replace("−", "-").str.to_lowercase()
+    grouped = text.str.contains(rf"^[-+]?[1-9]\d{{0,2}}([{other}'’\s]\d{{3}})+([{decimal}]\d*)?$")
+    text = text.str.replace_all(rf"[^-\d{decimal}]", "").zip_with(grouped, text)
+    text = text.str.replace_many([other, decimal], ["?", "."]).replace({"true": "1", "false": "0"})
+    return numbers.scatter(places, text.cast(pl.Float64, strict=False)).fill_nan(None)
+
+
+def _decimal_mark(cells: pl.Series, separator: str) -> str:
+    """The mark with which most of the cells are numbers."""
+    marked = cells.filter(cells.str.contains("[.,]"))
+    marked = marked.gather_every(len(marked) // 5000 + 1)
+    points, commas = (_to_numbers(marked, mark).is_not_null() for mark in ".,")
+    if points.sum() != commas.sum() or not points.any():
+        return "," if commas.sum() > points.sum() else "."
+    # Every number reads both ways, as 1,234 does. The separator says which is the custom.
+    custom = "," if separator == ";" else "."
+    for cell in marked.filter(points & ~marked.str.contains(custom, literal=True)):
+        advice = f"pass {flag('decimal', '.', ',')}"
+        raise ValueError(f"{cell!r} may have a decimal mark or grouped thousands: {advice}")
+    return custom

@@ -1,15 +1,23 @@
-"""Telling titles, the header and a row of units from the data, in the first rows of a table."""
+"""Telling words from numbers, and so titles, the header and a row of units from the data."""
 
 import re
 from collections import Counter
 from itertools import pairwise
 
 from fastmvc._io import names
-from fastmvc._io.cells import is_numeral, is_word
 
 Row = list[str]
+MISSING = ("", "NA", "na", "N/A", "n/a", "NaN", "nan", "NAN", "NULL", "null", "#N/A", "<NA>")
+# What is meant as a number, though it may not parse: 1.234,5 or (0.5) or <1 or 12%; or as several.
+NUMERAL = r"[^\w\s#]{0,2}\s?(\d+([.,'’\s]\d{3})*([.,．，]\d*)?|[.,]\d+)([eE][-+]?\d+)?\s?[^\w\s]?"
+NUMERALS = r"\[?\s*-?\d[-+.eE\d]*([,\s]+-?\d[-+.eE\d]*){3,}\s*\]?"
 # What starts a row of units or of classes below the header.
 _SUBHEADER = re.compile(r"(?i)$|[(\[]|units?\b|composite element|(class|group|label|subtype)$")
+is_numeral = re.compile(f"{NUMERAL}|[-+]?[Ii]nf").fullmatch
+
+
+def is_word(cell: str) -> bool:
+    return cell not in MISSING and not is_numeral(cell)
 
 
 class Layout:

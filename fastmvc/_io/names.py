@@ -11,25 +11,20 @@ from pathlib import Path
 import numpy as np
 
 COMPRESSORS: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_HUMP, _WORD = re.compile(r"(?<=[a-z])(?=[A-Z])"), re.compile(r"[^\W\d_]+|\d+")
 
 
 @lru_cache(1 << 16)
-def words(name: str) -> list[str]:
-    """`trueType_2` as true, type, 2."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    return re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
+def _spelled(name: str) -> str:
+    """`trueType_2` as "truetype2 true type 2 ". A name of signs alone, such as %, stays."""
+    words = _WORD.findall(_HUMP.sub(" ", name).casefold())
+    return " ".join(["".join(words) or name.strip("# "), *words, ""])
 
 
 def _named(whole: str = "(?!)", word: str = "(?!)") -> Callable[[str], bool]:
     """A test of whether a name, without case and punctuation, is `whole` or holds `word`."""
-    is_whole, is_word = re.compile(whole).fullmatch, re.compile(word).fullmatch
-
-    def test(name: str) -> bool:
-        parts = words(name)
-        # A name of signs alone, such as %, is not the empty name.
-        return bool(is_whole("".join(parts) or name.strip("#")) or any(map(is_word, parts)))
-
-    return test
+    match = re.compile(f"(?:{whole}) |.* (?:{word}) ").match
+    return lru_cache(1 << 16)(lambda name: bool(match(_spelled(name))))
 
 
 _LABEL_WORDS = r"(true|gt|class|ground)?(labels?|lbls?|truth)|gnd|gt"
@@ -39,15 +34,21 @@ is_label = _named(
     r"|clusters?(id)?|(cell|sub)types?|groups?|species|diagnosis|outcome|digit|lab",
     _LABEL_WORDS,
 )
-is_sample = _named(
-    r"(samples?|subjects?|patients?|participants?|cells?|obs|items?|docs?|documents?|images?"
-    r"|files?|rows?|cases?|specimens?|records?|users?)(ids?|names?|no|nr|num|number)?"
-    r"|(cell)?barcodes?"
+_SUBJECTS = r"sample|subject|patient|participant|specimen"
+_SAMPLE_TITLES = (
+    rf"(({_SUBJECTS}|cell|item|doc|document|image|file|row(?!names)|case|record|user)s?|obs)"
+    r"(ids?|names?|no|nr|num|number)?|(cell)?barcodes?"
 )
-is_feature = _named(
+_FEATURE_TITLES = (
     r"(genes?|features?|probes?|probeset|proteins?|peaks?|transcripts?|markers?|metabolites?"
     r"|variables?|terms?|otus?|asvs?|mirnas?|ensembl(gene)?|entrez(gene)?|hugo|hgnc)"
-    r"(ids?|names?|symbols?)?|symbol|idref|ensgene|taxon|cladename"
+    r"(ids?|names?|symbols?)?|symbol|idref|ensgene|taxon|cladename|trackingid|attribname"
+)
+_UNNAMED = r"unnamed0|indexlevel0|index|rownames|"
+is_sample, is_feature, is_unnamed = map(_named, (_SAMPLE_TITLES, _FEATURE_TITLES, _UNNAMED))
+is_subject = _named(rf"({_SUBJECTS})(name|no|nr|num|number)?")
+_is_id = _named(
+    rf"{_SAMPLE_TITLES}|{_FEATURE_TITLES}|u?uid|names?|key|idx|{_UNNAMED}", "ids?(?= $)"
 )
 # What tables with a row for each gene, peak or compound list beside the samples.
 is_annotation = _named(
@@ -56,14 +57,14 @@ is_annotation = _named(
     r"(bp|kb|pos|position|content|name|percent)?|entrez(gene)?|mz|rt|retentiontime|mass|mw"
     r"|basemean|pvalue|padj|fdr|log2?(fc|foldchange)|[ge]weight|total"
 )
-is_unnamed = _named(r"unnamed0|indexlevel0|index|")
 is_metadata = _named(word=f"meta|metadata|{_LABEL_WORDS}")
 is_prose = re.compile(r"(?i)[.~]|(readme|licen[cs]e|notes?|changelog|legend)\b").match
-is_view = _named(r"(xs?|v|views?|feas?|feats?|features?|data|kh?|kernels?)\d*")
+_VIEWS = r"xs?|v|views?|feas?|feats?|features?|data|kh?|kernels?"
+is_view, mentions_view = _named(rf"({_VIEWS})\d*"), _named(word=_VIEWS)
 is_kernel = _named(r"kh?|ks|kmatrix", r"kernels?")
 is_mask = _named(word=r"inds?|idx|index|indexes|indices|masks?|miss|missing\w*|folds?|observed")
 is_split = _named(word=r"train\w*|test\w*|val|valid\w*|splits?|perm\w*|rand\w*|seeds?|order")
-_is_neutral = _named(r"ids?|u?uid|names?|key|index|idx|unnamed0|indexlevel0|")
+_ends_in_id = _named(word=r"ids?(?= $)")
 _is_result = _named(word=r"pred\w*|clusters?|train|test")
 ACCESSION = re.compile(r"(\w+_)?[ACGT]{12,}([-._]\d+)?|(TCGA[-.]|GSM\d|[SED]R[RXS]\d).+")
 _SAMPLE = re.compile(ACCESSION.pattern + r"|(?i:sample|cell|patient)[ _.-]?\d+")
@@ -79,13 +80,12 @@ def label_rank(name: str) -> int:
 
 def says_id(name: str) -> bool:
     """Whether `name` can hardly mean anything but an ID."""
-    return words(name)[-1:] in (["id"], ["ids"]) and not is_label(name)
+    return _ends_in_id(name) and not is_label(name)
 
 
-@lru_cache(1 << 16)
 def is_id(name: str) -> bool:
     """Whether a column of this name, which may be empty, names the rows of its table."""
-    return says_id(name) or is_sample(name) or is_feature(name) or _is_neutral(name)
+    return _is_id(name) and not is_label(name)
 
 
 def are_generated(names: np.ndarray | None) -> bool:

@@ -12,7 +12,6 @@ from fastmvc._input.dataset import Dataset
 from fastmvc._input.ids import unite
 from fastmvc._io import doubts, labels, names, samples
 from fastmvc._io.found import Found, Part, flag
-from fastmvc._io.masks import apply_masks
 from fastmvc._io.orientation import orient
 from fastmvc._io.sources import read_paths
 from fastmvc._optional import require
@@ -85,7 +84,7 @@ def read_views(
         labels.take_rows(table, found)
     found.check_used()
     doubts.check_numbers(found)
-    apply_masks(found)
+    samples.apply_masks(found)
     return _assemble(found)
 
 

@@ -1,8 +1,10 @@
 """Which rows of a matrix are samples, what they are called, and whether they can be paired."""
 
+from itertools import groupby
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from fastmvc._input.ids import are_row_numbers
 from fastmvc._input.rearranged import rearrange
@@ -45,6 +47,43 @@ def drop_annotations(matrix: Part, found: Found) -> None:
         matrix.column_names = np.delete(titles, extra)
 
 
+def apply_masks(found: Found) -> None:
+    """Mark the absent samples of the views in the mask's file, or else of all the views.
+
+    Files disagree on whether 1 means present or missing, and some keep the mask of another
+    experiment. So a mask counts only if every sample that it marks as absent is blank in the view.
+    """
+    for (path, name), masks in groupby(found.masks, lambda m: (m.path, m.group or m.name)):
+        views = [matrix for matrix in found.matrices if matrix.path == path] or found.matrices
+        parts = [mask.data.toarray() if issparse(mask.data) else mask.data[...] for mask in masks]
+        for absences in _readings(parts, len(views), views[0].n_samples):
+            if absences.any() and all(map(_marks_blanks, views, absences)):
+                for view, absent in zip(views, absences, strict=True):
+                    view.absent = absent
+                found.note(path, f"{name} marks {absences.sum(axis=1)} samples as absent")
+                break
+        else:
+            found.note(path, f"did not apply {name}, which does not mark the views' blank samples")
+
+
+def _readings(parts: list[np.ndarray], n_views: int, n_samples: int) -> list[np.ndarray]:
+    """Each v × n array of absences that flags, or row numbers from 1 or from 0, could mean."""
+    if len(parts) == 1 and parts[0].ndim == 2:
+        parts = list(parts[0] if len(parts[0]) == n_views else parts[0].T)
+    marks = [[np.isin(np.arange(n_samples) + base, part) for part in parts] for base in (1, 0)]
+    if all(part.shape == (n_samples,) and np.isin(part, (0, 1)).all() for part in parts):
+        marks = [parts]
+    return [np.array(m) == value for m in marks for value in (0, 1) if len(m) == n_views]
+
+
+def _marks_blanks(view: Part, absent: np.ndarray) -> bool:
+    is_open = view.absent is None and (issparse(view.data) or isinstance(view.data, np.ndarray))
+    if not is_open or view.n_samples != len(absent) or absent.all():
+        return False
+    data = view.data.T if view.samples_in == "columns" else view.data
+    return not np.nan_to_num(data.tocsr()[absent].data if issparse(data) else data[absent]).any()
+
+
 def arrange(matrix: Part, places: np.ndarray | None, n_samples: int) -> Any:
     """The view that has the samples of `matrix` in the rows `places`."""
     sources = None
@@ -74,7 +113,7 @@ def _listed_ids(matrix: Part, found: Found) -> np.ndarray | None:
     """From a list such as ids.txt, or images_ids.txt for images.npy."""
     for path, ids in sorted(found.id_lists.items(), key=lambda item: -len(item[0].name)):
         rest = names.split_suffix(path)[0].removeprefix(names.split_suffix(matrix.path)[0])
-        is_ids = names.words(rest) and names.is_id(rest) and not names.is_feature(rest)
+        is_ids = rest.strip("_-. ") and names.is_id(rest) and not names.is_feature(rest)
         if is_ids and len(ids) == matrix.n_samples:
             found.note(matrix.path, f"the sample IDs are in {path.name}")
             return ids

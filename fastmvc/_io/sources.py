@@ -13,9 +13,9 @@ from fastmvc._optional import require
 # Each reader is imported when it is needed, because most need optional packages.
 _SUFFIXES = {
     "text.read": ".csv .tsv .tab .txt .dat .data .gct",
-    "excel.read": ".xlsx .xlsm .xlsb .xls .ods",
+    "text.read_workbook": ".xlsx .xlsm .xlsb .xls .ods",
     "parquet.read": ".parquet .pq",
-    "matlab.read": ".mat",
+    "arrays.read_matlab": ".mat",
     "r.read": ".rds .rdata .rda",
     "tenx.read_market": ".mtx",
     "arrays.read_npy": ".npy",

@@ -21,9 +21,8 @@ class Column:
     is_index: bool = False
     fault: str = ""
 
-    @cached_property
-    def is_text(self) -> bool:
-        return not self.values.dtype.is_numeric()
+    def __post_init__(self) -> None:
+        self.is_text = not self.values.dtype.is_numeric()
 
     @cached_property
     def is_discrete(self) -> bool:

@@ -1,4 +1,4 @@
-"""CSV, TSV and other text tables. Polars parses them all."""
+"""Text tables, which Polars parses, and workbooks, whose sheets are read as text tables are."""
 
 import re
 from collections import Counter
@@ -12,23 +12,46 @@ import polars as pl
 from bs4 import UnicodeDammit
 
 from fastmvc._io import names
-from fastmvc._io.cells import MISSING, is_numeral
 from fastmvc._io.found import Found, Part
 from fastmvc._io.grid import TOP_ROWS, TOTAL, Grid
-from fastmvc._io.table import Column, Table
-
-_QUOTED = re.compile(r'"[^"]*"')
+from fastmvc._io.layout import MISSING, is_numeral
+from fastmvc._io.table import Table
+from fastmvc._optional import require
 
 
 def read(path: Path, found: Found) -> None:
     table, view = None, Part(names.split_suffix(path)[0], path, None)
     with names.COMPRESSORS.get(path.suffix.lower(), open)(path, "rb") as stream:
-        head = b"".join(islice(stream, TOP_ROWS))
+        # Reading cells as text is slow, so fewer rows stand for a wide table.
+        head = b"".join(islice(stream, 12))
+        head += b"".join(islice(stream, TOP_ROWS - 12 if len(head) < 2**18 else 0))
         # Whatever is wrong here is met again, and explained, when all cells are read as text.
         with suppress(ValueError, pl.exceptions.PolarsError):
             if stream.peek(1) and path.suffix.lower() not in (".bz2", ".xz"):
                 table = _regular_table(_split(head, path, found), view, found)
         (table or _split(head + stream.read(), path, found).as_table(view, found)).record()
+
+
+def read_workbook(path: Path, found: Found) -> None:
+    lib = require("python_calamine", "files")
+    with path.open("rb") as stream, lib.load_workbook(stream) as book:
+        sheets = [
+            sheet for sheet in book.sheets_metadata if sheet.typ == lib.SheetTypeEnum.WorkSheet
+        ]
+        shown = [sheet.name for sheet in sheets if sheet.visible == lib.SheetVisibleEnum.Visible]
+        usual = [name for name in shown if not names.is_prose(name)] or shown
+        chosen = found.choose(path, [sheet.name for sheet in sheets], usual)
+        grids = {n: book.get_sheet_by_name(n).to_python(preserve_errors=True) for n in chosen}
+    grids = {name: rows for name, rows in grids.items() if rows}
+    for name, rows in grids.items():
+        cells = [getattr(cell, "value", cell) for row in rows for cell in row]
+        # A workbook stores whole numbers as floats.
+        text = [str(c).removesuffix(".0") if type(c) is float else str(c).strip() for c in cells]
+        view = Part(name if len(grids) > 1 else path.stem, path, None)
+        try:
+            Grid(pl.Series(text), np.full(len(rows), len(rows[0]))).as_table(view, found).record()
+        except ValueError as error:
+            raise ValueError(f"sheet {name!r}: {error}") from None
 
 
 def _split(content: bytes, path: Path, found: Found) -> Grid:
@@ -45,21 +68,21 @@ def _split(content: bytes, path: Path, found: Found) -> Grid:
     elif ' "' in text:
         text = re.sub(rf'("[^"]*")|(?<=[{sign}]) +(?=")', r"\1", text)
     quote = '"' if text[:1] == '"' or f'{sign}"' in text or '\n"' in text else None
-    lines = (_QUOTED.sub("", text) if quote else text).split("\n")
-    lengths = np.array([line.count(sign) + 1 for line in lines])
-    # Under a header as wide as the widest row, Polars keeps every row and pads the short ones.
-    content = f"{sign.join(map(str, range(lengths.max())))}\n{text}\n".encode()
-    frame = pl.read_csv(content, separator=sign, quote_char=quote, infer_schema=False)
-    if len(frame) != len(lengths):
+    pieces = text.split(quote) if quote else [text]
+    lengths = np.array([line.count(sign) + 1 for line in "".join(pieces[::2]).split("\n")])
+    # Outside quotation marks, each cell gets a line of its own.
+    pieces[::2] = [piece.replace(sign, "\n") for piece in pieces[::2]]
+    content = "cells\n{}\n".format('"'.join(pieces)).encode()
+    cells = pl.read_csv(content, separator="\0", quote_char=quote, infer_schema=False)["cells"]
+    if len(cells) != lengths.sum():
         raise ValueError("a quotation mark is not closed, or stands inside a cell")
-    cells = pl.concat(frame.get_columns(), rechunk=True)
-    return Grid(cells.fill_null("").str.strip_chars(), lengths, sign)
+    return Grid(cells.rechunk().fill_null("").str.strip_chars(), lengths, sign)
 
 
 def _separator(text: str, path: Path) -> str:
     """The sign that the most lines have, and equally often. A space must stand beside a number."""
     lines = [line for line in text.split("\n", 500)[:500] if line.strip()[:1] not in "!#"]
-    lines = _QUOTED.sub("q", "\n".join(lines[:TOP_ROWS])).split("\n")
+    lines = re.sub('"[^"]*"', "q", "\n".join(lines[:TOP_ROWS])).split("\n")
     counts = {sign: Counter(line.count(sign) for line in lines if sign in line) for sign in "\t;,|"}
     sign = max(counts, key=lambda sign: counts[sign].total() + max([0, *counts[sign].values()]))
     # One column with decimal commas, which a spreadsheet does not quote.
@@ -76,13 +99,13 @@ def _regular_table(top: Grid, view: Part, found: Found) -> Table | None:
     """The table, parsed straight to numbers, if all of its rows are like those at the `top`."""
     table = top.as_table(view, found)
     sign, is_comma = top.separator, top.decimal == ","
-    schema = {str(place): column.values.dtype for place, column in enumerate(table.columns)}
-    is_plain = top.start + len(table.columns[0].values) == TOP_ROWS and len(schema) > 1
+    schema = {str(n): pl.String if c.is_text else pl.Float64 for n, c in enumerate(table.columns)}
+    is_plain = top.start + len(table.columns[0].values) == len(top.lengths) and len(schema) > 1
     if not is_plain or any(column.fault for column in table.columns):
         return None
     read = partial(pl.read_csv, view.path, has_header=False, skip_lines=top.start, glob=False)
     parse = partial(read, schema=schema, separator=sign, decimal_comma=is_comma)
-    numeric = [name for name in schema if schema[name].is_float()]
+    numeric = [name for name in schema if schema[name] is pl.Float64]
     word = top.cells.filter(top.cells.is_in(MISSING[1:])).last()
     # Naming a word for missing numbers slows the parser, so R's is not assumed.
     try:
@@ -100,14 +123,15 @@ def _regular_table(top: Grid, view: Part, found: Found) -> Table | None:
             return None
         frame = frame.filter(lines != "")
     for column, values in zip(table.columns, frame.get_columns(), strict=True):
-        if column.is_text and not _continues(column, values):
+        # Text must go on as it began, and not turn into numbers.
+        if (
+            column.is_text
+            and not column.is_index
+            and values.cast(float, strict=False).fill_nan(None).count()
+        ):
+            return None
+        if column.is_text and not values.head(len(column.values)).equals(column.values):
             return None
         column.values = values
     view.blank = np.zeros(len(frame), bool)
     return None if re.match(TOTAL, str(frame[-1, 0])) else table
-
-
-def _continues(top: Column, values: pl.Series) -> bool:
-    """Whether a column starts with the words of `top`, and does not turn into numbers."""
-    has_numbers = not top.is_index and values.cast(pl.Float64, strict=False).fill_nan(None).count()
-    return values.head(len(top.values)).equals(top.values) and not has_numbers

@@ -1,4 +1,4 @@
-"""Choosing the views, labels, masks and IDs among the named arrays of one file."""
+"""Choosing the views, kernels, labels, masks and IDs among the named arrays of one file."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,10 +8,10 @@ import numpy as np
 from scipy.sparse import issparse
 
 from fastmvc._input.ids import as_ids
+from fastmvc._input.markers import Graph, Kernel
 from fastmvc._io import names
 from fastmvc._io.found import Found, Part, flag, listing
 from fastmvc._io.labels import are_whole, as_classes
-from fastmvc._io.squares import layers, mark
 
 _ROLES = "labels", "mask", "ids", "view"
 
@@ -53,7 +53,7 @@ def _walk(variable: Part) -> Iterator[Part]:
 
 def _members(value: Any) -> list[Any]:
     if not isinstance(value, list) and value.dtype.kind not in "OST":
-        return layers(value) if value.ndim == 3 else []
+        return _layers(value) if value.ndim == 3 else []
     members = value if isinstance(value, list) else np.ravel(value[...]).tolist()
     return [m.decode(errors="replace") if isinstance(m, bytes) else m for m in members]
 
@@ -72,7 +72,7 @@ def _role(variable: Part, found: Found, is_alone: bool) -> str | None:
     block = data.data if issparse(data) else np.asarray(data[:1000])
     is_flags = np.isin(block, (-1, 0, 1)).all()
     # Y may be the second of two views, and test.npy or X_train a view of counts.
-    is_view = is_alone or names.is_label(key) or any(map(names.is_view, names.words(key)))
+    is_view = is_alone or names.is_label(key) or names.mentions_view(key)
     if not names.says_labels(key) and (not are_whole(block) or (is_view and not is_flags)):
         return "view"
     return "mask" if names.is_mask(key) else "view" if is_view and names.is_split(key) else None
@@ -122,7 +122,7 @@ def _add_views(views: list[Part], found: Found) -> None:
             raise ValueError(f"{view.name} is not a matrix of real numbers")
         view.data = view.data[None, :] if view.data.ndim == 1 else view.data
     for name in dict.fromkeys(view.group or view.name for view in views):
-        mark([view for view in views if name in (view.group, view.name)], found)
+        _mark_squares([view for view in views if name in (view.group, view.name)], found)
     found.matrices += views
 
 
@@ -132,3 +132,37 @@ def _give_ids(ids: np.ndarray, parts: list[Part]) -> None:
             part.row_names, part.samples_in = ids, "rows"
         elif part.data.shape[-1] == len(ids):
             part.column_names, part.samples_in = ids, "columns"
+
+
+def _block(matrix: Any) -> np.ndarray:
+    """The leading block, which stands for a matrix that may be on disk."""
+    block = matrix.tocsr()[:1000, :1000].toarray() if issparse(matrix) else matrix[:1000, :1000]
+    return np.nan_to_num(np.asarray(block, np.float64))
+
+
+def _is_symmetric(matrix: Any) -> bool:
+    block = _block(matrix) if matrix.shape[0] == matrix.shape[1] else None
+    return block is not None and np.abs(block - block.T).max() <= 1e-5 * np.abs(block).max()
+
+
+def _layers(stack: Any) -> list[Any]:
+    """The matrices of an n × n × v or v × n × n stack of symmetric ones."""
+    (first, middle, last), is_real = stack.shape, stack.dtype.kind in "iubf"
+    if is_real and first == middle and _is_symmetric(stack[:, :, 0]):
+        return [stack[:, :, layer] for layer in range(last)]
+    return [stack[n] for n in range(first)] if is_real and _is_symmetric(stack[0]) else []
+
+
+def _mark_squares(views: list[Part], found: Found) -> None:
+    """Mark a cell or a stack, or what a MATLAB file calls a kernel. Distances stay features."""
+    first, is_named = views[0], names.is_kernel(views[0].key)
+    is_set = first.group or (is_named and first.path.suffix.lower() == ".mat")
+    if not is_set or not all(_is_symmetric(view.data) for view in views):
+        return
+    blocks = [_block(view.data) for view in views]
+    is_graph = not is_named and all(b.min() >= 0 and np.mean(b > 0) < 0.5 for b in blocks)
+    # No sample is more like another than like itself: the Cauchy-Schwarz inequality.
+    bounded = ((b**2 <= 1.0001 * np.outer(np.diag(b).clip(0), np.diag(b))).all() for b in blocks)
+    for view in views if is_graph or is_named or all(bounded) else ():
+        view.marker, view.samples_in = Graph if is_graph else Kernel, "rows"
+        found.note(view.path, f"{view.group or view.name} holds {view.marker.__name__.lower()}s")
