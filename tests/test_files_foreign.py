@@ -24,9 +24,10 @@ FRAME = pd.DataFrame(A, columns=[*"abc"])
 CLASSES = ["u", "v", "NA"] * 4
 
 
-def test_parquet_parts_are_read_in_the_order_of_their_numbers(tmp_path):
+@pytest.mark.parametrize("name", ["part.{}", "chunk{}", "train-{:05}-of-00012"])
+def test_parquet_parts_are_read_in_the_order_of_their_numbers(tmp_path, name):
     for row in range(12):
-        FRAME[row : row + 1].to_parquet(tmp_path / f"part.{row}.parquet", index=False)
+        FRAME[row : row + 1].to_parquet(tmp_path / f"{name.format(row)}.parquet", index=False)
     (tmp_path / "_SUCCESS").touch()
     assert_views(read_views(tmp_path), A)
 
@@ -41,6 +42,32 @@ def test_parquet_partitions_are_paired_only_by_id(tmp_path):
     frame.set_axis(IDS).to_parquet(tmp_path / "c", partition_cols=["year"])
     FRAME.set_axis(IDS).add_prefix("other").to_csv(tmp_path / "d.csv")
     assert_views(read_views(tmp_path / "d.csv", tmp_path / "c"), A, A)
+
+
+def test_partitions_without_keys_regroup_the_rows_too(tmp_path):
+    for year, rows in ("2020", FRAME[::2]), ("2021", FRAME[1::2]):
+        (folder := tmp_path / "a.parquet" / year).mkdir(parents=True)
+        rows.to_parquet(folder / "part-0.parquet", index=False)
+    np.save(tmp_path / "b.npy", A)
+    with pytest.raises(ValueError, match="partitions regroup the rows"):
+        read_views(tmp_path)
+
+
+def test_the_keys_of_partitions_may_be_the_labels(tmp_path):
+    frame = FRAME.set_axis(IDS).assign(label=["T cell", "B/NK"] * 6, year=2020)
+    frame.to_parquet(tmp_path / "a", partition_cols=["year", "label"])
+    dataset = read_views(tmp_path / "a")
+    assert dataset.labels.tolist() == frame["label"][dataset.sample_ids].tolist()
+    assert_views(dataset, frame.loc[dataset.sample_ids, [*"abc"]])
+
+
+def test_parquet_ids_that_are_missing_or_decimals(tmp_path):
+    FRAME.set_axis([*IDS[:-1], None]).to_parquet(tmp_path / "a.parq")
+    with pytest.raises(ValueError, match="sample 12 has an empty ID"):
+        read_views(tmp_path / "a.parq")
+    ids = [str(2**60 + n) for n in range(12)]
+    FRAME.assign(id=[*map(decimal.Decimal, ids)]).to_parquet(tmp_path / "a.parq")
+    assert read_views(tmp_path / "a.parq").sample_ids.tolist() == ids
 
 
 INDEXES = {
@@ -111,6 +138,17 @@ def test_each_sheet_of_a_workbook_is_a_table(tmp_path):
     assert list(dataset.views) == ["rna", "protein"]
     assert (dataset.sample_ids[0], dataset.labels.tolist()) == ("100", [0, 1] * 6)
     assert_views(read_views(path, variables=["hidden"]), [[2.5]])
+
+
+def test_sheets_of_words_do_not_disturb_the_data(tmp_path):
+    data = [["id", *"abc"], *([name, *row] for name, row in zip(IDS, A.tolist(), strict=True))]
+    codes = [["Variable", "Unit"], ["a", "g"], ["b", "g"], ["c", "m"]]
+    assert_views(read_views(workbook(tmp_path / "a.xlsx", Cover=[["Table"]], x=data, Key=codes)), A)
+
+
+def test_the_decimal_option_leaves_the_numbers_of_a_workbook_alone(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", data=[["id", "u"], ["x", 1.125], ["y", "2,5"]])
+    assert_views(read_views(path, decimal=","), [[1.125], [2.5]])
 
 
 def test_an_error_in_a_cell_is_named(tmp_path):

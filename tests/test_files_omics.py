@@ -42,6 +42,9 @@ GENE_TABLES = {
     ),
     "class.tsv": (lines(["metabolite", "class", "m/z", *MICE], *described("lipid", 1.5)), MICE),
     "unknown column.tsv": (lines(["x", "score", *RUNS], *described(0.5)), RUNS),
+    "length.tsv": (lines(["gene", "Transcript length (with UTRs)", *MICE], *described(9)), MICE),
+    "last column.tsv": (lines(["x", *RUNS, "score"], *([*row, 0.5] for row in ROWS)), RUNS),
+    "htseq.txt": (lines(["gene", *MICE], *ROWS, ["__no_feature", *X[:, 0]]), MICE),
     "featureCounts.txt": (
         '# Program:featureCounts v2; Command:"featureCounts" "-a"\n'
         + lines(
@@ -62,6 +65,7 @@ GENE_TABLES = {
     ),
     "series_matrix.txt": (
         lines(*[["!Series_summary", '"One, two; three."']] * 70, [], ["!Sample_title", *MICE])
+        + '!Sample_description\t"A 5" dish"\n'
         + lines(["!series_matrix_table_begin"], [f'"{name}"' for name in ["ID_REF", *MICE]], *ROWS)
         + "!series_matrix_table_end\n",
         MICE,
@@ -85,6 +89,26 @@ def test_a_table_whose_names_tell_nothing_names_the_option(write):
     assert_views(read_views(path, sheet), X)
     with pytest.raises(ValueError, match="--samples-in columns"):
         read_labels(sheet, GENES, 50)
+
+
+def test_a_list_of_genes_does_not_make_them_the_samples(write, tmp_path):
+    table = write("a.tsv", lines(["gene", *MICE], *ROWS))
+    kinds = write("kinds.tsv", lines(["gene", "kind"], *zip(GENES, "uv" * 25, strict=True)))
+    assert_views(read_views(table, kinds), X)
+    assert "despite their names" in str(read_views(table, kinds.rename(tmp_path / "y.tsv")).notes)
+    np.save(tmp_path / "b.npy", X)
+    assert_views(read_views(tmp_path / "b.npy", write("genes.txt", "\n".join(GENES))), X)
+
+
+def test_numbered_samples_in_tables_of_the_same_genes(write):
+    content = lines(["gene", *range(101, 107)], *ROWS)
+    assert_views(read_views(write("a.tsv", content), write("b.tsv", content)), X, X)
+
+
+def test_a_first_column_of_species_names_the_rows(write):
+    path = write("a.tsv", lines(["species", *MICE], *ROWS))
+    assert "--samples-in columns" in str(read_views(path).notes)
+    assert read_views(path, samples_in="columns").feature_names["a"].tolist() == GENES
 
 
 def test_ids_that_r_renamed_are_matched(write):
@@ -126,7 +150,9 @@ def write_compressed(group, values):
         group[key] = getattr(scipy.sparse.csr_array(values), key)
 
 
-@pytest.mark.parametrize("name", ["{}_feature_bc_matrix", "{}_gene_bc_matrices/mm10", "{}"])
+@pytest.mark.parametrize(
+    "name", ["{}_feature_bc_matrix", "{}_gene_bc_matrices/mm10", "{}", "{}_matrix"]
+)
 def test_only_the_filtered_counts_are_read(tmp_path, name):
     raw = write_10x(tmp_path / name.format("raw"), np.vstack([X, X // 40]))
     filtered = write_10x(tmp_path / name.format("filtered"), X)

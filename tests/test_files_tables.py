@@ -1,5 +1,6 @@
 """Text tables and Parquet."""
 
+import bz2
 import gzip
 import re
 
@@ -519,5 +520,66 @@ def test_the_advice_for_a_long_table_works(tmp_path, titles):
     with pytest.raises(ValueError, match="long table") as refusal:
         read_views(tmp_path / "a.csv")
     options = dict(re.findall(r"(\w+)='(\w+)'", str(refusal.value)))
-    pd.read_csv(tmp_path / "a.csv").pivot(**options).to_csv(tmp_path / "a.csv")
+    pd.read_csv(tmp_path / "a.csv").pivot_table(**options).to_csv(tmp_path / "a.csv")
     assert_array_equal(only(read_views(tmp_path / "a.csv")), wide)
+
+
+NAMED = pd.DataFrame(noise(12, 3), pd.Index([f"m{n}x" for n in range(12)], name="sample"), [*"abc"])
+
+
+@pytest.mark.parametrize("column", [{"species": "mouse"}, {"label": 1}, {"target": range(12)}])
+def test_a_column_that_makes_no_classes_is_not_the_labels(write, column):
+    path = write("a.csv", NAMED.assign(**column).to_csv())
+    assert read_views(path).labels is None
+    assert len(read_views(path, label_column=next(iter(column))).labels) == 12
+    path = write("a.csv", NAMED.assign(**column, subtype=[*"uv"] * 6).to_csv())
+    assert read_views(path).labels.tolist() == [*"uv"] * 6
+
+
+@pytest.mark.parametrize(
+    "ids", [[str(2**60 + n) for n in range(12)], [f"1.{n + 1}" for n in range(12)]]
+)
+def test_a_first_column_of_patients_stays_as_typed(write, ids):
+    dataset = read_views(write("a.csv", NAMED.set_axis(ids).to_csv(index_label="patient")))
+    assert (dataset.sample_ids.tolist(), only(dataset).shape) == (ids, (12, 3))
+    with pytest.raises(ValueError, match="duplicate sample IDs"):
+        read_views(write("a.csv", NAMED.set_axis(ids[:6] * 2).to_csv(index_label="patient")))
+
+
+@pytest.mark.parametrize(
+    ("name", "pack"),
+    [("a.csv", gzip.compress), ("a.bgz", gzip.compress), ("a.csv", bz2.compress)]
+    + [(name, bytes) for name in ("a.csv.gz", "a.xlsx", "a.mat")],
+)
+def test_the_first_bytes_count_for_more_than_the_suffix(write, name, pack):
+    assert only(read_views(write(name, pack(CLEAN.encode())))).to_numpy().tolist() == VALUES
+
+
+def test_rows_of_statistics_are_no_samples(write):
+    path = write("a.csv", f"{LONG}Mean,1,2\nSD,3,4\n")
+    dataset = read_views(path)
+    assert_array_equal(only(dataset), noise(60, 2))
+    assert "a.csv: skipped 2 line(s) of titles, units or totals." in dataset.notes
+
+
+def test_a_category_with_a_number_among_its_names_is_left_out(write):
+    path = write("a.csv", NAMED.assign(stage=["I", "II", "3"] * 4).to_csv())
+    assert_array_equal(only(read_views(path)), NAMED)
+
+
+def test_another_column_does_not_stop_the_labels(write):
+    path = write("a.tsv", "id\tcost\tlabel\nx\t1,234\tu\ny\t5,678\t[Not Available]\n")
+    assert read_labels(path, ["x", "y"], 2).tolist() == ["u", None]
+
+
+def test_a_wide_table_whose_first_rows_stand_for_the_rest(write):
+    frame = pd.DataFrame(noise(14, 3500), [f"s{n}" for n in range(14)]).add_prefix("f")
+    frame.iloc[13, 7] = np.nan
+    view = only(read_views(write("a.csv", "A title\n\n" + frame.to_csv(index_label="id"))))
+    pd.testing.assert_frame_equal(view, frame)
+
+
+def test_a_long_table_with_replicates_is_refused(write):
+    rows = [(sample, gene, 1.5) for gene in "abcd" for sample in "pqrr"]
+    with pytest.raises(ValueError, match="index='sample', columns='gene'"):
+        read_views(write("a.csv", csv(rows, header=["sample", "gene", "value"])))

@@ -80,8 +80,8 @@ def read_group(path: Path, found: Found) -> None:
 
 def _read_loom(root: Any, stem: str, path: Path, found: Found) -> None:
     """loom has a row for each gene. Its writers differ in what they call the names."""
-    genes = _first(root["row_attrs"], "Gene", "var_names")
-    cells = _first(root["col_attrs"], "CellID", "obs_names")
+    genes = _first(root["row_attrs"], "Gene", "var_names", "gene_names", "GeneName", "Accession")
+    cells = _first(root["col_attrs"], "CellID", "obs_names", "cell_names", "CellName", "Barcode")
     layers = {stem: root["matrix"], **root.get("layers", {})}
     for name in found.choose(path, list(layers), [stem]):
         found.matrices.append(Part(name, path, layers[name], genes, cells, "columns"))

@@ -1,6 +1,7 @@
 """The reading options, and what the readers find before the files are compared."""
 
 import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastmvc._input.markers import Marked
-from fastmvc._io.names import label_rank
+from fastmvc._io import names
 
 
 def flag(option: str, *values: str) -> str:
@@ -18,8 +19,8 @@ def flag(option: str, *values: str) -> str:
     return " or ".join(f"{option}={form.format(v)} ({typed} {shlex.quote(v)})" for v in values)
 
 
-def listing(names: list[str], most: int = 6) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+def listing(items: list[str], most: int = 6) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if items[most:] else "")
 
 
 @dataclass(eq=False)
@@ -90,10 +91,19 @@ class Found:
 
     def add_labels(self, labels: Part, is_chosen: bool = False) -> None:
         self.used.add(("label_column", labels.name))
-        is_chosen |= labels.name == self.label_column
-        labels.rank = -1 if is_chosen else label_rank(labels.name.rpartition(".")[2])
+        name = labels.name.rpartition(".")[2]
+        rank = 0 if names.says_labels(name) else 1 if names.is_label(name) else 2
+        rank = 3 if names.is_result(name) else rank
+        labels.rank = -1 if is_chosen or labels.name == self.label_column else rank
         labels.samples_in = "rows"
         self.labels.append(labels)
+
+    def id_lists_for(self, matrix: Part) -> Iterator[tuple[Path, np.ndarray]]:
+        """Lists such as ids.txt, or images_ids.txt for images.npy, but not genes.txt."""
+        for path in sorted(self.id_lists, key=lambda path: -len(path.name)):
+            rest = names.split_suffix(path)[0].removeprefix(names.split_suffix(matrix.path)[0])
+            if rest.strip("_-. ") and names.is_id(rest) and not names.is_feature(rest):
+                yield path, self.id_lists[path]
 
     def column(self, role: str, titles: list[str]) -> list[int]:
         """The position among `titles`, if any, that `id_column` or `label_column` points at."""
@@ -106,17 +116,17 @@ class Found:
         self.used.add((f"{role}_column", value))
         return [titles.index(value) if value in titles else places[value.casefold()]]
 
-    def selected(self, names: list[str]) -> list[int]:
-        """The positions of the `names` that `variables` asks for; `X` also asks for `X.1`."""
-        pairs = [(wanted, p) for wanted in self.variables for p in range(len(names))]
-        pairs = [(wanted, p) for wanted, p in pairs if f"{names[p]}.".startswith(f"{wanted}.")]
+    def selected(self, titles: list[str]) -> list[int]:
+        """The positions of the `titles` that `variables` asks for; `X` also asks for `X.1`."""
+        pairs = [(wanted, p) for wanted in self.variables for p in range(len(titles))]
+        pairs = [(wanted, p) for wanted, p in pairs if f"{titles[p]}.".startswith(f"{wanted}.")]
         self.used |= {("variables", wanted) for wanted, _ in pairs}
         return list(dict.fromkeys(place for _, place in pairs))
 
-    def choose(self, path: Path, names: list[str], usual: list[str]) -> list[str]:
-        """The `names` that `variables` asks for, or else the `usual` ones."""
-        chosen = [names[place] for place in self.selected(names)] or usual
-        if others := [name for name in names if name not in chosen]:
+    def choose(self, path: Path, titles: list[str], usual: list[str]) -> list[str]:
+        """The `titles` that `variables` asks for, or else the `usual` ones."""
+        chosen = [titles[place] for place in self.selected(titles)] or usual
+        if others := [name for name in titles if name not in chosen]:
             self.note(path, f"left out {listing(others)}; {flag('variables', others[0])} reads one")
         return chosen
 

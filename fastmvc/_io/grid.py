@@ -9,14 +9,12 @@ from fastmvc._io.layout import MISSING, NUMERAL, NUMERALS, Layout
 from fastmvc._io.table import Column, Table
 
 TOP_ROWS = 40
-TOTAL = r"(?i)^(grand )?totals?[ :]*$"
+# Also HTSeq's __no_feature and the like.
+TOTAL = r"(?i)^((grand )?totals?|sum|mean|average|median|sd|std|stdev|__[a-z_]+)[ :]*$"
 
 
 class Grid:
-    """`cells` go row after row, and `lengths` say how many each row has.
-
-    They are one series, since Polars has a fixed cost for each, which a wide table would multiply.
-    """
+    """`cells` go row after row, in one series: Polars has a cost for each. Rows have `lengths`."""
 
     def __init__(self, cells: pl.Series, lengths: np.ndarray, separator: str = "") -> None:
         self.cells, self.lengths, self.separator = cells, lengths, separator
@@ -74,46 +72,43 @@ class Grid:
     def _columns(self, titles: list[str], rows: np.ndarray, found: Found) -> list[Column]:
         """Numbers where every cell is one, and else the text as it was typed."""
         cells = self.cells.gather((np.arange(len(titles))[:, None] + self.starts[rows]).ravel())
-        cells, n_rows, chosen = cells.replace({"": None}), len(rows), found.column("id", titles)
-        is_index = [n in chosen or _is_index(titles, n, cells) for n in range(len(titles))]
-        is_index = is_index if found.id_column != "none" else [False] * len(titles)
-        others = ~np.repeat(is_index, n_rows)
-        self.decimal = found.decimal or _decimal_mark(cells.filter(others), self.separator)
+        cells, n_rows = cells.replace({"": None}), len(rows)
+        is_index = _are_indexes(titles, cells, n_rows, found)
+        others = np.repeat(~is_index, n_rows)
+        # Labels need no decimal mark, so a doubt about another column's must not stop them.
+        features = cells.filter(others & (not found.labels_only))
+        self.decimal = found.decimal or _decimal_mark(features, self.separator)
         numbers = _to_numbers(cells, self.decimal)
         unread = (numbers.is_null() & ~cells.fill_null("").is_in(MISSING)).to_numpy() & others
         unread = unread.reshape(-1, n_rows)
-        columns = [
-            Column(title, (cells if is_text else numbers).slice(n * n_rows, n_rows), is_index[n])
-            for n, (title, is_text) in enumerate(
-                zip(titles, unread.any(axis=1) | is_index, strict=True)
-            )
-        ]
+        sources = [cells if is_text else numbers for is_text in unread.any(axis=1) | is_index]
+        values = [source.slice(n * n_rows, n_rows) for n, source in enumerate(sources)]
+        columns = list(map(Column, titles, values, is_index.tolist()))
         for n in np.flatnonzero(unread.any(axis=1)):
             columns[n].fault = self._fault(columns[n], unread[n], rows)
         return columns
 
     def _fault(self, column: Column, unread: np.ndarray, rows: np.ndarray) -> str:
         words, other = column.values.filter(unread), ".,".replace(self.decimal, "")
-        numerals = words.str.contains(f"^({NUMERAL}|{NUMERALS})$")
-        n_read = (~column.values.is_in(MISSING)).sum() - len(words)
-        # A column of names has many different words; one of numbers has a few, such as ND.
-        if n_read + numerals.sum() < words.filter(~numerals).n_unique():
+        n_words = words.filter(~words.str.contains(f"^({NUMERAL}|{NUMERALS})$")).n_unique()
+        # A column of names has more different words than numbers. A gap has few, such as ND.
+        if column.values.filter(~column.values.is_in(MISSING)).n_unique() < 2 * n_words:
             return ""
         advice = f" (with {flag('decimal', other)} it is)" * _to_numbers(words[:1], other).count()
         where = f"row {rows[unread.argmax()] + 1}, column {column.title!r}"
         return f"{where}: {words[0][:40]!r} is not a number{advice}"
 
 
-def _is_index(titles: list[str], place: int, cells: pl.Series) -> bool:
-    """Whether a column must stay as typed, though it may hold only digits."""
-    title, is_first, n_rows = titles[place], place == 0 < len(titles) - 1, len(cells) // len(titles)
-    if not (is_first or names.is_id(title)) or names.is_label(title):
-        return False
-    # No program writes a number with a leading zero.
-    is_padded = cells.slice(place * n_rows, n_rows).str.contains(r"^0\d+$").any()
-    return (
-        is_padded or names.says_id(title) or (is_first and (not title or names.is_subject(title)))
-    )
+def _are_indexes(titles: list[str], cells: pl.Series, n_rows: int, found: Found) -> np.ndarray:
+    """Which columns must stay as typed, though they may hold only digits."""
+    is_index = np.isin(range(len(titles)), found.column("id", titles))
+    for n, title in enumerate(titles if found.id_column != "none" else ()):
+        is_first = n == 0 < len(titles) - 1 and not names.is_label(title)
+        if is_first or names.is_id(title):
+            # No program writes a number with a leading zero.
+            is_index[n] |= cells.slice(n * n_rows, n_rows).str.contains(r"^0\d+$").any()
+            is_index[n] |= names.says_id(title) or (is_first and names.is_subject(title))
+    return is_index
 
 
 def _to_numbers(cells: pl.Series, decimal: str) -> pl.Series:

@@ -63,7 +63,7 @@ def take_rows(table: Any, found: Found) -> None:
 
 def _tidy(values: list[Any]) -> np.ndarray:
     """Labels as integers or as text; as objects, with None, if any is missing."""
-    known = {value for value in values if value is not None and value == value}
+    known = {value for value in values if value not in (None, "") and value == value}
     texts = {value: str(int(value) if isinstance(value, int | float) else value) for value in known}
     whole = all(t.removeprefix("-").isdecimal() and str(int(t)) == t for t in texts.values())
     return np.array([*map({v: int(t) if whole else t for v, t in texts.items()}.get, values)])
@@ -79,6 +79,10 @@ def choose(found: Found, ids: np.ndarray | None, n_samples: int, moved: bool) ->
             if labels.rank < 0 or not (fitting or labels.path in {m.path for m in found.matrices}):
                 raise
             found.notes.append(f"Left out some labels: {error}.")
+    for labels in [part for part in fitting if part.rank >= 0 and not _are_classes(fitting[part])]:
+        if len(fitting) > 1 or not found.labels_only:
+            found.note(labels.path, f"{labels.name!r} does not divide the samples into classes")
+            del fitting[labels]
     if (best := next(iter(fitting), None)) is None:
         return None
     found.note(best.path, f"the labels are {best.name!r}")
@@ -86,6 +90,10 @@ def choose(found: Found, ids: np.ndarray | None, n_samples: int, moved: bool) ->
         found.note(best.path, f"for {listing(others)}, pass {flag('label_column', others[0])}")
     copies = {part.path: fitting[part] for part in reversed(fitting) if part.name == best.name}
     return _merge(best, [*copies.values()]) if len(copies) > 1 else fitting[best]
+
+
+def _are_classes(values: np.ndarray) -> bool:
+    return len(values) <= 10 or 1 < len(set(values.tolist())) < 0.9 * len(values)
 
 
 def _merge(best: Part, copies: list[np.ndarray]) -> np.ndarray:

@@ -7,7 +7,20 @@ from itertools import pairwise
 from fastmvc._io import names
 
 Row = list[str]
-MISSING = ("", "NA", "na", "N/A", "n/a", "NaN", "nan", "NAN", "NULL", "null", "#N/A", "<NA>")
+MISSING: tuple[str, ...] = (
+    "",
+    "NA",
+    "na",
+    "N/A",
+    "n/a",
+    "NaN",
+    "nan",
+    "NAN",
+    "NULL",
+    "null",
+    "#N/A",
+)
+MISSING += ("<NA>", "[Not Available]", "[Not Applicable]")
 # What is meant as a number, though it may not parse: 1.234,5 or (0.5) or <1 or 12%; or as several.
 NUMERAL = r"[^\w\s#]{0,2}\s?(\d+([.,'’\s]\d{3})*([.,．，]\d*)?|[.,]\d+)([eE][-+]?\d+)?\s?[^\w\s]?"
 NUMERALS = r"\[?\s*-?\d[-+.eE\d]*([,\s]+-?\d[-+.eE\d]*){3,}\s*\]?"
@@ -73,11 +86,8 @@ class Layout:
         seen = {_outline(cell) for row in body for cell in row[:30] + row[-1:] if cell}
         new = [cell for cell in first if is_word(cell) and _outline(cell) not in seen]
         # In a table of labels, nothing like the header comes again below it.
-        if (
-            len(first) < self.width
-            or new == [*filter(None, first)]
-            or any(map(names.is_label, new))
-        ):
+        is_unlike = new == [*filter(None, first)] or any(map(names.is_label, new))
+        if is_unlike or len(first) < self.width:
             return True
         if not first[0] and all(first[1:]) and all(is_word(r[0]) or r[0].isdigit() for r in body):
             return True

@@ -7,24 +7,27 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+Test = Callable[[str], bool]
+_cached = lru_cache(1 << 16)
 COMPRESSORS: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _HUMP, _WORD = re.compile(r"(?<=[a-z])(?=[A-Z])"), re.compile(r"[^\W\d_]+|\d+")
 
 
-@lru_cache(1 << 16)
+@_cached
 def _spelled(name: str) -> str:
     """`trueType_2` as "truetype2 true type 2 ". A name of signs alone, such as %, stays."""
     words = _WORD.findall(_HUMP.sub(" ", name).casefold())
     return " ".join(["".join(words) or name.strip("# "), *words, ""])
 
 
-def _named(whole: str = "(?!)", word: str = "(?!)") -> Callable[[str], bool]:
+def _named(whole: str = "(?!)", word: str = "(?!)", unless: Test | None = None) -> Test:
     """A test of whether a name, without case and punctuation, is `whole` or holds `word`."""
     match = re.compile(f"(?:{whole}) |.* (?:{word}) ").match
-    return lru_cache(1 << 16)(lambda name: bool(match(_spelled(name))))
+    return _cached(lambda name: bool(match(_spelled(name))) and not (unless and unless(name)))
 
 
 _LABEL_WORDS = r"(true|gt|class|ground)?(labels?|lbls?|truth)|gnd|gt"
@@ -46,16 +49,19 @@ _FEATURE_TITLES = (
 )
 _UNNAMED = r"unnamed0|indexlevel0|index|rownames|"
 is_sample, is_feature, is_unnamed = map(_named, (_SAMPLE_TITLES, _FEATURE_TITLES, _UNNAMED))
-is_subject = _named(rf"({_SUBJECTS})(name|no|nr|num|number)?")
-_is_id = _named(
-    rf"{_SAMPLE_TITLES}|{_FEATURE_TITLES}|u?uid|names?|key|idx|{_UNNAMED}", "ids?(?= $)"
-)
+# A first column under such a title, or under none, is never a measurement.
+is_subject = _named(rf"({_SUBJECTS})(name|no|nr|num|number)?|")
+# Whether a column can hardly be anything but IDs; and whether it may name the rows of its table.
+says_id = _named(word="ids?(?= $)", unless=is_label)
+_ROW_TITLES = rf"{_SAMPLE_TITLES}|{_FEATURE_TITLES}|u?uid|names?|key|idx|{_UNNAMED}"
+is_id = _named(_ROW_TITLES, "ids?(?= $)", unless=is_label)
 # What tables with a row for each gene, peak or compound list beside the samples.
-is_annotation = _named(
+_is_annotation = _named(
     r"(gene|transcript|exon(ic)?|feature|tx|eff(ective)?|percent(age)?|chrom)?(gene)?"
-    r"(len|length|width|start|end|stop|strand|chr|chrom|chromosome|pos|position|gc)"
+    r"(len|width|start|end|stop|strand|chr|chrom|chromosome|pos|position|gc)"
     r"(bp|kb|pos|position|content|name|percent)?|entrez(gene)?|mz|rt|retentiontime|mass|mw"
-    r"|basemean|pvalue|padj|fdr|log2?(fc|foldchange)|[ge]weight|total"
+    r"|pvalue|padj|fdr|log2?(fc|foldchange)|[ge]weight|total|cytoband|aveexpr"
+    r"|[^\d ]*(length[^\d ]*|size|exons|mean|median)|(row)?sums?"
 )
 is_metadata = _named(word=f"meta|metadata|{_LABEL_WORDS}")
 is_prose = re.compile(r"(?i)[.~]|(readme|licen[cs]e|notes?|changelog|legend)\b").match
@@ -64,28 +70,12 @@ is_view, mentions_view = _named(rf"({_VIEWS})\d*"), _named(word=_VIEWS)
 is_kernel = _named(r"kh?|ks|kmatrix", r"kernels?")
 is_mask = _named(word=r"inds?|idx|index|indexes|indices|masks?|miss|missing\w*|folds?|observed")
 is_split = _named(word=r"train\w*|test\w*|val|valid\w*|splits?|perm\w*|rand\w*|seeds?|order")
-_ends_in_id = _named(word=r"ids?(?= $)")
-_is_result = _named(word=r"pred\w*|clusters?|train|test")
-ACCESSION = re.compile(r"(\w+_)?[ACGT]{12,}([-._]\d+)?|(TCGA[-.]|GSM\d|[SED]R[RXS]\d).+")
-_SAMPLE = re.compile(ACCESSION.pattern + r"|(?i:sample|cell|patient)[ _.-]?\d+")
+is_result = _named(word=r"pred\w*|clusters?|train|test")
+_ACCESSION = re.compile(r"(\w+_)?[ACGT]{12,}([-._]\d+)?|(TCGA[-.]|GSM\d|[SED]R[RXS]\d).+")
+_SAMPLE = re.compile(_ACCESSION.pattern + r"|(?i:sample|cell|patient)[ _.-]?\d+")
 _FEATURE = re.compile(r"ENS[A-Z]*[GTP]\d{11}.*|cg\d{8}|\w+_at|ILMN_\d+|chr\w+[:-]\d+-\d+")
 _GENES = {"A1BG", "ACTB", "B2M", "EGFR", "GAPDH", "MALAT1", "MYC", "TP53"}
 _GENERATED = re.compile(r"(?i)([vxfcd]|var|pc|dim|feat|feature|col|column|emb|embedding|)[ _.]?\d+")
-
-
-def label_rank(name: str) -> int:
-    """How sure it is that `name` holds the true labels; 0 is surest."""
-    return 3 if _is_result(name) else 0 if says_labels(name) else 1 if is_label(name) else 2
-
-
-def says_id(name: str) -> bool:
-    """Whether `name` can hardly mean anything but an ID."""
-    return _ends_in_id(name) and not is_label(name)
-
-
-def is_id(name: str) -> bool:
-    """Whether a column of this name, which may be empty, names the rows of its table."""
-    return _is_id(name) and not is_label(name)
 
 
 def are_generated(names: np.ndarray | None) -> bool:
@@ -99,8 +89,17 @@ def are_samples(names: np.ndarray | None) -> bool:
     return 2 * sum(bool(_SAMPLE.fullmatch(name)) for name in first) > len(first)
 
 
-def sample_side(corner: str, rows: np.ndarray | None, columns: np.ndarray | None) -> str | None:
-    """Whether the names alone put the samples in "rows" or in "columns"."""
+def annotations(titles: list[str]) -> list[str]:
+    """The titles that are no samples, in a table whose samples are in columns."""
+    numbered = [title for title in titles if re.search(r"\d", title) and not _is_annotation(title)]
+    if numbered and all(map(_ACCESSION.fullmatch, numbered)):
+        return [title for title in titles if not _ACCESSION.fullmatch(title)]
+    return [*filter(_is_annotation, titles)]
+
+
+def sample_side(matrix: Any) -> str | None:
+    """Whether the names of a `Part` alone put the samples in "rows" or in "columns"."""
+    corner, rows, columns = matrix.corner, matrix.row_names, matrix.column_names
     if are_samples(rows) or are_samples(columns) or is_sample(corner):
         return "columns" if are_samples(columns) and not are_samples(rows) else "rows"
     are_genes = rows is not None and len(_GENES & set(map(str.upper, rows[:70_000].tolist()))) > 1

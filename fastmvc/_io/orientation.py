@@ -1,5 +1,6 @@
 """Whether each matrix has its samples in rows or in columns."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -15,14 +16,17 @@ def orient(found: Found, n_samples: int | None, known_ids: np.ndarray | None) ->
     """Set every matrix's `samples_in`: by the option, else by the names, else by the sizes."""
     undecided = [matrix for matrix in found.matrices if matrix.samples_in is None]
     # Each matrix that is settled adds its IDs to the evidence for the rest.
-    for matrix in sorted(undecided, key=lambda matrix: _by_wording(matrix) is None):
+    for matrix in sorted(undecided, key=lambda matrix: names.sample_side(matrix) is None):
         others = [m for m in undecided if m is not matrix and m.samples_in is None]
         side = found.samples_in or _by_known_ids(matrix, found, known_ids)
         matrix.samples_in = side or _by_names(matrix, others)
     if left := [matrix for matrix in undecided if matrix.samples_in is None]:
         _by_sizes(left, found, n_samples)
-    for path in (matrix.path for matrix in undecided if matrix.samples_in == "columns"):
-        found.note(path, "samples are in columns")
+    for matrix in undecided:
+        if matrix.samples_in == "columns":
+            found.note(matrix.path, "samples are in columns")
+        elif names.sample_side(matrix) == "columns" and not found.samples_in:
+            found.note(matrix.path, f"took its rows as samples, despite their names; else {_ASK}")
 
 
 def _overlap(ours: Any, others: list[Any]) -> float:
@@ -48,14 +52,13 @@ def _by_known_ids(matrix: Part, found: Found, known_ids: np.ndarray | None) -> s
     return "columns" if columns > rows else "rows" if rows else None
 
 
-def _by_wording(matrix: Part) -> str | None:
-    return names.sample_side(matrix.corner, matrix.row_names, matrix.column_names)
-
-
 def _by_names(matrix: Part, others: list[Part]) -> str | None:
     """By what the names say, and else by the side whose names come again in the `others`."""
     rows, columns = _shared(matrix, [n for m in others for n in (m.row_names, m.column_names)])
-    side, columns = _by_wording(matrix), columns * (not names.are_generated(matrix.column_names))
+    side, titles = names.sample_side(matrix), matrix.column_names
+    # Unrelated tables share V1, V2 and so on, but not numbers that start at 101.
+    if titles is not None and names.are_generated(titles) and not re.search(r"[1-9]\d", titles[0]):
+        columns = 0
     # Genes can themselves be what is clustered, and some archives title the corner after the
     # columns. Then only the other side comes again in the other files.
     ours, other = (rows, columns) if side == "rows" else (columns, rows)
@@ -77,7 +80,7 @@ def _alike(matrices: list[Part]) -> bool:
 
 def _by_sizes(matrices: list[Part], found: Found, n_samples: int | None) -> None:
     told = {part.n_samples for part in found.labels + found.matrices if part.samples_in}
-    told |= {len(ids) for ids in found.id_lists.values()}
+    told |= {len(ids) for matrix in matrices for _, ids in found.id_lists_for(matrix)}
     sizes, height = set.intersection(*(set(_sizes(m)) for m in matrices)), matrices[0].n_samples
     if told or n_samples in sizes:
         sizes = (sizes & told) or (sizes & {n_samples})

@@ -1,7 +1,9 @@
 """Parquet and other Arrow tables, whose columns of fixed-length lists are views of their own."""
 
+import re
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 import polars as pl
@@ -20,9 +22,9 @@ from fastmvc._io.table import Column, Table
 def read(path: Path, found: Found) -> None:
     """Read a file, or a folder of the parts of one table, in the order of their numbers."""
     files = sorted(dataset(path).files, key=names.natural_order)
-    tables = [ParquetFile(file).read() for file in files]
+    tables = [_with_keys(Path(file), path) for file in files]
     view = Part(names.split_suffix(path)[0], path, None)
-    view.regrouped = any("=" in file.removeprefix(path.as_posix()) for file in files)
+    view.regrouped = len({Path(file).parent for file in files}) > 1
     table = pa.concat_tables(tables, promote_options="permissive")
     # pandas stores its index as columns, or as a rule where it is a range.
     rules = (table.schema.pandas_metadata or {}).get("index_columns", [])
@@ -33,18 +35,31 @@ def read(path: Path, found: Found) -> None:
     add_arrow(view, table.drop_columns(stored), None if is_default and not stored else index, found)
 
 
+def _with_keys(file: Path, folder: Path) -> pa.Table:
+    """A part, with the keys of its partition as text: they may be the labels or the IDs."""
+    table = ParquetFile(file).read()
+    for key, value in re.findall(r"([^/]+)=([^/]*)/", file.relative_to(folder).as_posix()):
+        text = pa.scalar(
+            None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value), "string"
+        )
+        if key not in table.column_names:
+            table = table.append_column(key, pa.repeat(text, len(table)))
+    return table
+
+
 def add_arrow(view: Part, table: pa.Table, index: Any, found: Found) -> None:
     if not len(table):
         raise ValueError("the table has no rows of data")
     view.is_table, columns, lists = True, [], {}
     if index is not None:
-        ids = as_ids(index.to_flat_index() if hasattr(index, "levels") else index).astype(str)
-        columns.append(Column(str(getattr(index, "name", "") or ""), pl.Series(ids), True))
+        ids = np.where(index.to_flat_index().isna(), "", as_ids(index.to_flat_index()).astype(str))
+        columns.append(Column(str(index.name or ""), pl.Series(ids), True))
     for title, column in zip(table.column_names, table.columns, strict=True):
         if pa.types.is_nested(getattr(column.type, "storage_type", column.type)):
             lists[title] = _embedding(column)
         else:
-            columns.append(Column(title, _series(column)))
+            is_exact = pa.types.is_decimal(column.type) and names.says_id(title)
+            columns.append(Column(title, _series(column.cast("string") if is_exact else column)))
     views = {title: matrix for title, matrix in lists.items() if matrix is not None}
     usual = [] if found.selected([column.title for column in columns]) else list(views)
     for title in (title for title in lists if title not in views):

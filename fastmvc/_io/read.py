@@ -121,6 +121,8 @@ def _assemble(found: Found) -> Dataset:
             union, places = unite(ids, {name: m.n_samples for name, m in matrices.items()})
         except ValueError as error:
             advice = f". To take other IDs, pass {flag('id_column', 'NAME', 'none')}"
+            if any(matrix.path == first.path for matrix in found.matrices[1:]):
+                advice += f"; to choose among a file's views, {flag('variables', first.name)}"
             raise ValueError(f"{error}{advice * first.is_table}") from None
     n_samples = first.n_samples if union is None else len(union)
     dataset = Dataset({}, sample_ids=union, files=found.files)

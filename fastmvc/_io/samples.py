@@ -37,14 +37,10 @@ def _rows_in_step(blanks: list[np.ndarray], sizes: set[Any]) -> np.ndarray | Non
 def drop_annotations(matrix: Part, found: Found) -> None:
     """Where the samples are in columns, leave out the columns that describe the rows."""
     titles = [] if matrix.column_names is None or found.variables else matrix.column_names.tolist()
-    # Beside samples that all go by accession, what comes before them is no sample.
-    are_named = [bool(names.ACCESSION.fullmatch(title)) for title in titles]
-    start = are_named.count(False) if are_named == sorted(are_named) and any(are_named[:9]) else 0
-    extra = [place for place, t in enumerate(titles) if place < start or names.is_annotation(t)]
-    if extra:
-        found.note(matrix.path, f"left out the column(s) {listing([titles[p] for p in extra])}")
-        matrix.data = np.delete(matrix.data, extra, axis=1)
-        matrix.column_names = np.delete(titles, extra)
+    if extra := names.annotations(titles):
+        found.note(matrix.path, f"left out the column(s) {listing(extra)}")
+        kept = ~np.isin(titles, extra)
+        matrix.data, matrix.column_names = matrix.data[:, kept], np.array(titles)[kept]
 
 
 def apply_masks(found: Found) -> None:
@@ -99,7 +95,11 @@ def arrange(matrix: Part, places: np.ndarray | None, n_samples: int) -> Any:
 
 def ids_of(matrix: Part, found: Found) -> np.ndarray | None:
     if (ids := matrix.ids) is None:
-        return _listed_ids(matrix, found)
+        for path, listed in found.id_lists_for(matrix):
+            if len(listed) == matrix.n_samples:
+                found.note(matrix.path, f"the sample IDs are in {path.name}")
+                return listed
+        return None
     for row in np.flatnonzero(ids == ""):
         raise ValueError(f"{matrix.path}: sample {row + 1} has an empty ID")
     if matrix.samples_in == "rows" and matrix.corner:
@@ -107,17 +107,6 @@ def ids_of(matrix: Part, found: Found) -> np.ndarray | None:
     # V1, V2 and so on are R's names for nameless columns, and 0, 1 those of pandas.
     numbered = ids is matrix.column_names and ids[0] in ("V1", "0") and names.are_generated(ids)
     return None if numbered and matrix.is_table else ids
-
-
-def _listed_ids(matrix: Part, found: Found) -> np.ndarray | None:
-    """From a list such as ids.txt, or images_ids.txt for images.npy."""
-    for path, ids in sorted(found.id_lists.items(), key=lambda item: -len(item[0].name)):
-        rest = names.split_suffix(path)[0].removeprefix(names.split_suffix(matrix.path)[0])
-        is_ids = rest.strip("_-. ") and names.is_id(rest) and not names.is_feature(rest)
-        if is_ids and len(ids) == matrix.n_samples:
-            found.note(matrix.path, f"the sample IDs are in {path.name}")
-            return ids
-    return None
 
 
 def check_pairing(ids: dict[str, Any], found: Found) -> None:

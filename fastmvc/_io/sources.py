@@ -23,10 +23,13 @@ _SUFFIXES = {
     "arrays.read_group": ".h5 .hdf5 .h5ad .h5mu .loom .biom",
 }
 _READERS = {suffix: reader for reader, listed in _SUFFIXES.items() for suffix in listed.split()}
+_PART = re.compile(r"(part|chunk|shard)[-._]?\d|000|.*\d-of-\d")
+# A file's first bytes count for more than its suffix.
+_SIGNATURES = {b"PAR1": "parquet.read", b"\x89HDF": "arrays.read_group"}
 _REFUSED = {
     rb"$": "the file is empty",
     rb"version https://git-lfs": "this is a Git LFS pointer, not the data: run `git lfs pull`",
-    rb'\{\s*"': "JSON is not read: save it as CSV, or a BIOM table with `biom convert --to-tsv`",
+    rb'\[?\s*\{\s*"': "JSON is not read: save it as CSV, or BIOM with `biom convert --to-tsv`",
     rb"(?s)\x93NUMPY.*'\|O'": "Python objects are never unpickled; save plain numbers or text",
 }
 
@@ -36,10 +39,14 @@ def read_paths(paths: list[Path], found: Found) -> None:
     matrices = [source for source in sources.values() if _reader(source) == "tenx.read_market"]
     lists = {file.resolve() for matrix in matrices for file in companions(matrix).values()}
     # Cell Ranger and STARsolo save the same counts in two forms, with and without empty droplets.
-    runs = {real: re.sub(r"(\.h5|/matrix\.mtx(\.gz)?)$", "", real.as_posix()) for real in sources}
+    runs = {
+        real: re.sub(r"(\.h5|[/_]matrix\.mtx(\.gz)?)$", "", real.as_posix()) for real in sources
+    }
     last = {run: real for real, run in runs.items()}
     for real, run in runs.items():
-        filtered = re.sub(r"raw(?=(_\w+_bc_matri\w+(/[^/]+)?)?$)", "filtered", run)
+        filtered = re.sub(
+            r"(raw|unfiltered)(?=(_\w+_bc(_matri\w+(/[^/]+)?)?|_matrix)?$)", "filtered", run
+        )
         if last.get(filtered, real) != real:
             found.note(Path(run), "left out, as another form of the filtered counts")
         elif real not in lists:
@@ -51,8 +58,8 @@ def _reader(path: Path) -> str | None:
         return _READERS.get(names.split_suffix(path)[1])
     if any((path / name).exists() for name in ("zarr.json", ".zarray", ".zgroup")):
         return "arrays.read_group"
-    parts = [*path.glob("*.parquet"), *path.glob("*=*/*.parquet")]
-    is_parted = all(part.parent != path or re.match(r"part[-._]\d", part.name) for part in parts)
+    parts = [*path.glob("*.parquet"), *path.glob("*=*/**/*.parquet")]
+    is_parted = all(part.parent != path or _PART.match(part.name) for part in parts)
     return "parquet.read" if (parts and is_parted) or path.suffix in (".parquet", ".pq") else None
 
 
@@ -90,12 +97,12 @@ def _read(path: Path, found: Found) -> None:
 
 
 def _checked_reader(path: Path) -> str:
-    if path.is_file():
-        with path.open("rb") as stream:
-            start = stream.read(32)
-        for pattern in (pattern for pattern in _REFUSED if re.match(pattern, start)):
-            raise ValueError(f"{path}: {_REFUSED[pattern]}")
-        # Many programs call a text table .xls or .biom.
-        if path.suffix.lower() in (".xls", ".biom") and not re.match(rb"PK|\xd0|\x89HDF", start):
-            return "text.read"
-    return _reader(path) or "text.read"
+    if path.is_dir():
+        return str(_reader(path))
+    with path.open("rb") as stream:
+        start = stream.read(256)
+    for pattern in (pattern for pattern in _REFUSED if re.match(pattern, start[:40])):
+        raise ValueError(f"{path}: {_REFUSED[pattern]}")
+    # Many programs give a text table one of these suffixes.
+    is_text = path.suffix.lower() in (".xls", ".xlsx", ".biom", ".mat") and b"\0\0" not in start
+    return _SIGNATURES.get(start[:4]) or (not is_text and _reader(path)) or "text.read"

@@ -64,11 +64,11 @@ class Table:
         if ids and not (self.columns or labels or self.embeddings):
             found.id_lists[view.path] = view.row_names[view.row_names != ""]  # type: ignore[index]
             return
-        side = view.samples_in or names.sample_side(view.corner, view.row_names, self._titles())
+        side = view.samples_in or names.sample_side(replace(view, column_names=self._titles()))
         turned = (side or found.samples_in) == "columns" and found.samples_in != "rows"
         self._take_labels(labels, turned, bool(selected))
         self._keep_features(selected, turned)
-        _refuse_long(every, self.columns)
+        _refuse_long([] if selected else every, self.columns)
         for name, data in self.embeddings.items():
             found.matrices.append(replace(view, name=name, data=data, samples_in="rows"))
         if self.columns:
@@ -91,7 +91,9 @@ class Table:
     def _take_ids(self, chosen: list[Column]) -> list[Column]:
         if self.found.id_column == "none":
             return []
-        unlabeled = [column for column in self.columns if not names.is_label(column.title)]
+        # A first column titled "species" may name each row, as in a table of microbes.
+        naming = [c for c in self.columns[:-2][:1] if len(c.values) > 10 and self._could_name(c)]
+        unlabeled = [c for c in self.columns if c in naming or not names.is_label(c.title)]
         ids = self._take(chosen + [column for column in unlabeled if self._names_rows(column)])
         spare = [column for column in unlabeled if column not in ids and self._could_name(column)]
         # A program's row numbers, and text under any other title, give way to a title for IDs.
@@ -134,7 +136,9 @@ class Table:
         words = [column for column in self.columns if column.is_text and not column.fault]
         is_list = words == self.columns or (self._is_for_labels() and bool(labels or words))
         if is_list and not (self.embeddings or has_selection):
-            labels, self.columns = labels or self._only_classes(words), []
+            # A list of genes with their kinds describes features, unless it is named as labels.
+            of_samples = not turned or self.found.labels_only or names.is_label(self.view.name)
+            labels, self.columns = labels or self._only_classes(words if of_samples else []), []
         elif not labels and not self.has_header and self.columns[-1:] == words[-1:]:
             labels = self._take(words[-1:])
         for column in labels:
@@ -173,8 +177,8 @@ class Table:
         if selected or self.embeddings:
             others = [column for column in self.columns if column not in selected]
         else:
-            text = [column for column in self.columns if column.is_text]
-            others = [c for c in text if not c.fault or (turned and names.is_annotation(c.title))]
+            extra = names.annotations([column.title for column in self.columns]) if turned else []
+            others = [c for c in self.columns if c.is_text and (not c.fault or c.title in extra)]
         if titles := [repr(column.title) for column in self._take(others)]:
             self.found.note(self.view.path, f"left out the column(s) {listing(titles)}")
         for column in (column for column in self.columns if column.is_text):
@@ -206,10 +210,12 @@ def _refuse_long(every: list[Column], numeric: list[Column]) -> None:
     keys = [c for c in every if (c.is_text or names.is_id(c.title)) and not _counts_rows(c)]
     if not (0 < len(numeric) < 4 and keys[1:]) or any(key.share_distinct > 0.5 for key in keys):
         return
-    if pl.DataFrame({str(n): key.values for n, key in enumerate(keys)}).is_unique().all():
-        index = min(keys, key=lambda key: not names.is_sample(key.title))
-        columns = max((key for key in keys if key is not index), key=lambda key: key.share_distinct)
+    is_unique = pl.DataFrame({str(n): key.values for n, key in enumerate(keys)}).is_unique().all()
+    index = min(keys, key=lambda key: not names.is_sample(key.title))
+    others = [key for key in keys if key is not index]
+    columns = max(others, key=lambda key: (names.is_feature(key.title), key.share_distinct))
+    if is_unique or (names.is_sample(index.title) and names.is_feature(columns.title)):
         raise ValueError(
-            "this is a long table: save a wide one for each view, as pandas makes it with pivot("
+            "this is a long table: save a wide one for each view, as pandas does with pivot_table("
             f"index={index.title!r}, columns={columns.title!r}, values={numeric[-1].title!r})"
         )

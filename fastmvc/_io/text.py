@@ -10,48 +10,57 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from bs4 import UnicodeDammit
+from python_calamine import SheetTypeEnum, SheetVisibleEnum, load_workbook
 
 from fastmvc._io import names
 from fastmvc._io.found import Found, Part
 from fastmvc._io.grid import TOP_ROWS, TOTAL, Grid
 from fastmvc._io.layout import MISSING, is_numeral
 from fastmvc._io.table import Table
-from fastmvc._optional import require
+
+_COMPRESSED = {b"\x1f\x8b\x08": ".gz", b"BZh": ".bz2", b"\xfd7z": ".xz"}
 
 
 def read(path: Path, found: Found) -> None:
-    table, view = None, Part(names.split_suffix(path)[0], path, None)
-    with names.COMPRESSORS.get(path.suffix.lower(), open)(path, "rb") as stream:
+    table, view, notes = None, Part(names.split_suffix(path)[0], path, None), [*found.notes]
+    with path.open("rb") as file:
+        suffix = _COMPRESSED.get(file.read(3), "")
+    with names.COMPRESSORS.get(suffix, open)(path, "rb") as stream:
         # Reading cells as text is slow, so fewer rows stand for a wide table.
         head = b"".join(islice(stream, 12))
         head += b"".join(islice(stream, TOP_ROWS - 12 if len(head) < 2**18 else 0))
         # Whatever is wrong here is met again, and explained, when all cells are read as text.
         with suppress(ValueError, pl.exceptions.PolarsError):
-            if stream.peek(1) and path.suffix.lower() not in (".bz2", ".xz"):
+            if stream.peek(1) and suffix in ("", ".gz"):
                 table = _regular_table(_split(head, path, found), view, found)
-        (table or _split(head + stream.read(), path, found).as_table(view, found)).record()
+        if not table:
+            found.notes = notes
+            table = _split(head + stream.read(), path, found).as_table(view, found)
+    table.record()
 
 
 def read_workbook(path: Path, found: Found) -> None:
-    lib = require("python_calamine", "files")
-    with path.open("rb") as stream, lib.load_workbook(stream) as book:
-        sheets = [
-            sheet for sheet in book.sheets_metadata if sheet.typ == lib.SheetTypeEnum.WorkSheet
-        ]
-        shown = [sheet.name for sheet in sheets if sheet.visible == lib.SheetVisibleEnum.Visible]
+    with path.open("rb") as stream, load_workbook(stream) as book:
+        sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        shown = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
         usual = [name for name in shown if not names.is_prose(name)] or shown
         chosen = found.choose(path, [sheet.name for sheet in sheets], usual)
         grids = {n: book.get_sheet_by_name(n).to_python(preserve_errors=True) for n in chosen}
-    grids = {name: rows for name, rows in grids.items() if rows}
+    grids, mark = {name: rows for name, rows in grids.items() if rows}, found.decimal or "."
     for name, rows in grids.items():
         cells = [getattr(cell, "value", cell) for row in rows for cell in row]
         # A workbook stores whole numbers as floats.
-        text = [str(c).removesuffix(".0") if type(c) is float else str(c).strip() for c in cells]
-        view = Part(name if len(grids) > 1 else path.stem, path, None)
+        text = [
+            str(c).removesuffix(".0").replace(".", mark) if type(c) is float else str(c)
+            for c in cells
+        ]
+        grid = Grid(pl.Series(text).str.strip_chars(), np.full(len(rows), len(rows[0])))
         try:
-            Grid(pl.Series(text), np.full(len(rows), len(rows[0]))).as_table(view, found).record()
+            grid.as_table(Part(name if len(grids) > 1 else path.stem, path, None), found).record()
         except ValueError as error:
-            raise ValueError(f"sheet {name!r}: {error}") from None
+            if len(grids) == 1 or any(map(is_numeral, text)):
+                raise ValueError(f"sheet {name!r}: {error}") from None
+            found.note(path, f"left out the sheet {name!r}, which has no numbers")
 
 
 def _split(content: bytes, path: Path, found: Found) -> Grid:
@@ -63,6 +72,7 @@ def _split(content: bytes, path: Path, found: Found) -> Grid:
     if encoding == "windows-1252":
         found.note(path, "read as Windows-1252; if its names look wrong, save it as UTF-8")
     text = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n")
+    text = re.sub(r"(?m)^(![A-Za-z]+_).*", r"\1", text) if text[:1] == "!" else text  # GEO's prose.
     if (sign := _separator(text, path)) == " ":
         text = re.sub(r"(?m)^ +| +$| +(?= )|(?<=^#) .*", "", text)
     elif ' "' in text:
@@ -124,11 +134,8 @@ def _regular_table(top: Grid, view: Part, found: Found) -> Table | None:
         frame = frame.filter(lines != "")
     for column, values in zip(table.columns, frame.get_columns(), strict=True):
         # Text must go on as it began, and not turn into numbers.
-        if (
-            column.is_text
-            and not column.is_index
-            and values.cast(float, strict=False).fill_nan(None).count()
-        ):
+        is_words = column.is_text and not column.is_index
+        if is_words and values.cast(float, strict=False).fill_nan(None).count():
             return None
         if column.is_text and not values.head(len(column.values)).equals(column.values):
             return None
