@@ -550,3 +550,9 @@ def test_a_model_without_samples_only_predicts(run, refused):
     assert run("predict model a.csv").out == fitted
     for line in "add-view model b.csv", "add-rows model a.csv", "recluster model -k 2":
         assert "samples=False" in refused(line)
+
+
+def test_a_closed_standard_output_is_no_failure(run, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", None)
+    assert main(["cluster", "a.npy", "-k", "3", "-o", "labels.csv"]) == 0
+    sys.stdout.close()

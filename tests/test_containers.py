@@ -12,6 +12,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastmvc import FastMVC, Partition
+from fastmvc._input.intake import as_view
 from tests.data import K, blobs
 
 (VIEW, OTHER), TRUTH = blobs()
@@ -145,3 +146,15 @@ def test_token_embeddings_are_not_taken_for_views():
 def test_a_list_of_vectors_is_not_taken_for_samples():
     with pytest.raises(ValueError, match=r"view 0.*numpy\.stack"):
         FastMVC(2).fit([VIEW[:, 0], VIEW[:, 1]])
+
+
+def test_the_index_that_pandas_stored_in_an_arrow_table_is_no_feature():
+    frame = pd.DataFrame(VIEW, np.arange(len(VIEW)) ** 2).add_prefix("f")
+    view = as_view("a", pa.Table.from_pandas(frame))
+    assert_array_equal(view.data, VIEW)
+    assert_array_equal(view.ids, frame.index)
+
+
+def test_a_list_of_masked_rows_keeps_its_masks():
+    rows = list(np.ma.masked_equal([[1, -9], [3, 4]], -9))
+    assert_array_equal(as_view("a", rows).data, [[1, np.nan], [3, 4]])

@@ -110,6 +110,8 @@ def test_gzip(write):
         ("id\ta\nx\t1,234\ny\t5,678\n", "'1,234' may have a decimal mark.*--decimal"),
         ("sample,a,b\n", "no rows of data"),
         ("\n\n", "empty"),
+        ("1 1:0.5 2:0.25\n2 1:1.5 2:3\n", "load_svmlight_file"),
+        ('[{"a": 1.5}]', "JSON is not read"),
         ("1,2,3\n5,1,4\n7,7,0\n", "may be a header or a sample.*--no-header"),
     ],
 )

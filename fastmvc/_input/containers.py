@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from fastmvc._backend.blocks import is_dask
+from fastmvc._backend.blocks import as_block, is_dask
 
 _NOT_NUMBERS = (
     "it holds text or other values that are not numbers ({}); "
@@ -50,6 +50,14 @@ def is_column(data: Any) -> bool:
 def is_table(data: Any) -> bool:
     """Whether `data` is a pandas or polars frame, or an Arrow table."""
     return hasattr(data, "columns") and hasattr(data, "shape")
+
+
+def has_stored_index(data: Any) -> bool:
+    """Whether `data` is an Arrow table in which pandas keeps its index as columns."""
+    if not hasattr(type(data), "column_names"):
+        return False
+    metadata = getattr(getattr(data, "schema", None), "pandas_metadata", None) or {}
+    return any(name in data.column_names for name in metadata.get("index_columns", ()))
 
 
 def table_values(table: Any) -> tuple[Any, list[str]]:
@@ -151,6 +159,8 @@ def dense_values(data: Any) -> np.ndarray:
     """A tensor, an array or a list of rows as a NumPy array."""
     if isinstance(data, list | tuple) and len(data) and is_tensor(data[0]):
         data = [dense_values(row) for row in data]
+    elif isinstance(data, list | tuple) and len(data) and np.ma.isMaskedArray(data[0]):
+        data = [as_block(row) for row in data]
     try:
         values = np.asarray(tensor_values(data) if is_tensor(data) else data)
     except ValueError as error:  # NumPy's answer to rows of unequal length.

@@ -118,7 +118,7 @@ def as_view(name: Name, given: Any, allow_empty: bool = False) -> View:
 
 def _as_view(name: Name, given: Any) -> View:
     marked = given if isinstance(given, Marked) else Features(given)
-    data = marked.data
+    data = marked.data.to_pandas() if containers.has_stored_index(marked.data) else marked.data
     containers.refuse_unreadable(data)
     view = View(name, data, type(marked))
     if hasattr(data, "obs_names"):

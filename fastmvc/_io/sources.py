@@ -29,6 +29,7 @@ _SIGNATURES = {b"PAR1": "parquet.read", b"\x89HDF": "arrays.read_group"}
 _REFUSED = {
     rb"$": "the file is empty",
     rb"version https://git-lfs": "this is a Git LFS pointer, not the data: run `git lfs pull`",
+    rb"[-+]?\d+( \d+:\S+){2}": "svmlight is not read: open it with sklearn's load_svmlight_file",
     rb'\[?\s*\{\s*"': "JSON is not read: save it as CSV, or BIOM with `biom convert --to-tsv`",
     rb"(?s)\x93NUMPY.*'\|O'": "Python objects are never unpickled; save plain numbers or text",
 }
