@@ -1,4 +1,4 @@
-"""Reading a large CSV file, beside the libraries' own readers."""
+"""Reading large CSV files, beside the libraries' own readers."""
 
 import numpy as np
 import pandas as pd
@@ -13,24 +13,24 @@ READERS = {
     "pyarrow": pyarrow.csv.read_csv,
     "pandas": pd.read_csv,
 }
+# 189 MB and 28 MB, with a column of IDs.
+SHAPES = {"tall": (200_000, 100), "wide": (300, 10_000)}
 
 
 class LargeCsv:
-    """200,000 samples with an ID and 100 features: 190 MB."""
-
-    params = list(READERS)
-    param_names = ["reader"]
+    params = list(SHAPES), list(READERS)
+    param_names = ["shape", "reader"]
     timeout = 300
 
     def setup_cache(self):
-        values = np.random.default_rng(0).normal(size=(200_000, 100)).round(6)
-        frame = pl.DataFrame(values, schema=[f"gene{j}" for j in range(values.shape[1])])
-        ids = pl.Series("sample", [f"s{i}" for i in range(len(values))])
-        frame.insert_column(0, ids).write_csv("large.csv")
-        return "large.csv"
+        for name, shape in SHAPES.items():
+            values = np.random.default_rng(0).normal(size=shape).round(6)
+            frame = pl.DataFrame(values, schema=[f"gene{j}" for j in range(shape[1])])
+            ids = pl.Series("sample", [f"s{i}" for i in range(len(values))])
+            frame.insert_column(0, ids).write_csv(f"{name}.csv")
 
-    def time_read(self, path, reader):
-        READERS[reader](path)
+    def time_read(self, shape, reader):
+        READERS[reader](f"{shape}.csv")
 
-    def peakmem_read(self, path, reader):
-        READERS[reader](path)
+    def peakmem_read(self, shape, reader):
+        READERS[reader](f"{shape}.csv")
