@@ -29,6 +29,7 @@ def test_parquet_parts_are_read_in_the_order_of_their_numbers(tmp_path, name):
     for row in range(12):
         FRAME[row : row + 1].to_parquet(tmp_path / f"{name.format(row)}.parquet", index=False)
     (tmp_path / "_SUCCESS").touch()
+    (tmp_path / "README.md").write_text("Twelve parts")
     assert_views(read_views(tmp_path), A)
 
 

@@ -21,10 +21,11 @@ from fastmvc._io.table import Column, Table
 
 def read(path: Path, found: Found) -> None:
     """Read a file, or a folder of the parts of one table, in the order of their numbers."""
-    files = sorted(dataset(path).files, key=names.natural_order)
-    tables = [_with_keys(Path(file), path) for file in files]
+    files = sorted(map(Path, dataset(path, schema=pa.schema([])).files), key=names.natural_order)
+    files = [file for file in files if not names.is_prose(file.name)] or files
+    tables = [_with_keys(file, path) for file in files]
     view = Part(names.split_suffix(path)[0], path, None)
-    view.regrouped = len({Path(file).parent for file in files}) > 1
+    view.regrouped = len({file.parent for file in files}) > 1
     table = pa.concat_tables(tables, promote_options="permissive")
     # pandas stores its index as columns, or as a rule where it is a range.
     rules = (table.schema.pandas_metadata or {}).get("index_columns", [])
@@ -39,11 +40,9 @@ def _with_keys(file: Path, folder: Path) -> pa.Table:
     """A part, with the keys of its partition as text: they may be the labels or the IDs."""
     table = ParquetFile(file).read()
     for key, value in re.findall(r"([^/]+)=([^/]*)/", file.relative_to(folder).as_posix()):
-        text = pa.scalar(
-            None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value), "string"
-        )
+        text = None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
         if key not in table.column_names:
-            table = table.append_column(key, pa.repeat(text, len(table)))
+            table = table.append_column(key, pa.repeat(pa.scalar(text, "string"), len(table)))
     return table
 
 

@@ -23,9 +23,12 @@ _SUFFIXES = {
     "arrays.read_group": ".h5 .hdf5 .h5ad .h5mu .loom .biom",
 }
 _READERS = {suffix: reader for reader, listed in _SUFFIXES.items() for suffix in listed.split()}
-_PART = re.compile(r"(part|chunk|shard)[-._]?\d|000|.*\d-of-\d")
+_PART = re.compile(r"(part|chunk|shard)[-._]?\d|000|.*\d-of-(?!0*1\b)\d")
+# Cell Ranger and STARsolo save the same counts in two forms, with and without empty droplets.
+_MATRIX_FILE = re.compile(r"(\.h5|[/_]matrix\.mtx(\.gz)?)$")
+_RAW = re.compile(r"(raw|unfiltered)(?=(_\w+_bc(_matri\w+(/[^/]+)?)?|_matrix)?$)")
 # A file's first bytes count for more than its suffix.
-_SIGNATURES = {b"PAR1": "parquet.read", b"\x89HDF": "arrays.read_group"}
+_SIGNATURES = {b"PAR1\x15": "parquet.read", b"\x89HDF\r": "arrays.read_group"}
 _REFUSED = {
     rb"$": "the file is empty",
     rb"version https://git-lfs": "this is a Git LFS pointer, not the data: run `git lfs pull`",
@@ -39,16 +42,10 @@ def read_paths(paths: list[Path], found: Found) -> None:
     sources = {source.resolve(): source for path in paths for source in _expand(path, found)}
     matrices = [source for source in sources.values() if _reader(source) == "tenx.read_market"]
     lists = {file.resolve() for matrix in matrices for file in companions(matrix).values()}
-    # Cell Ranger and STARsolo save the same counts in two forms, with and without empty droplets.
-    runs = {
-        real: re.sub(r"(\.h5|[/_]matrix\.mtx(\.gz)?)$", "", real.as_posix()) for real in sources
-    }
+    runs = {real: _MATRIX_FILE.sub("", real.as_posix()) for real in sources}
     last = {run: real for real, run in runs.items()}
     for real, run in runs.items():
-        filtered = re.sub(
-            r"(raw|unfiltered)(?=(_\w+_bc(_matri\w+(/[^/]+)?)?|_matrix)?$)", "filtered", run
-        )
-        if last.get(filtered, real) != real:
+        if last.get(_RAW.sub("filtered", run), real) != real:
             found.note(Path(run), "left out, as another form of the filtered counts")
         elif real not in lists:
             _read(sources[real], found)
@@ -106,4 +103,4 @@ def _checked_reader(path: Path) -> str:
         raise ValueError(f"{path}: {_REFUSED[pattern]}")
     # Many programs give a text table one of these suffixes.
     is_text = path.suffix.lower() in (".xls", ".xlsx", ".biom", ".mat") and b"\0\0" not in start
-    return _SIGNATURES.get(start[:4]) or (not is_text and _reader(path)) or "text.read"
+    return _SIGNATURES.get(start[:5]) or (not is_text and _reader(path)) or "text.read"
