@@ -585,3 +585,8 @@ def test_a_long_table_with_replicates_is_refused(write):
     rows = [(sample, gene, 1.5) for gene in "abcd" for sample in "pqrr"]
     with pytest.raises(ValueError, match="index='sample', columns='gene'"):
         read_views(write("a.csv", csv(rows, header=["sample", "gene", "value"])))
+
+
+def test_a_list_of_ids_is_no_labels(write):
+    with pytest.raises(ValueError, match="found no column titled 'label'"):
+        read_labels(write("a.csv", NAMED[[]].assign(label=None).to_csv()), NAMED.index, 12)

@@ -93,8 +93,9 @@ def read_labels(paths: Sequence[Path], ids: Any, n_samples: int, found: Found) -
     found.labels_only = True
     ids = _read(paths, found, ids, n_samples)
     found.check_used()
-    # Where every sample has a class of its own, the labels look like a list of IDs.
-    found.labels = found.labels or [Part(p.name, p, data) for p, data in found.id_lists.items()]
+    # A few samples may each have a class of their own, and the labels then look like IDs.
+    if not found.labels and n_samples <= 10:
+        found.labels = [Part(path.name, path, data) for path, data in found.id_lists.items()]
     if (values := labels.choose(found, ids, n_samples, moved=False)) is None:
         raise ValueError(" ".join([f"{paths[0]}: found no column titled 'label'.", *found.notes]))
     return values
