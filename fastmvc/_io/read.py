@@ -12,7 +12,6 @@ from fastmvc._input.dataset import Dataset
 from fastmvc._input.ids import unite
 from fastmvc._io import doubts, labels, names, samples
 from fastmvc._io.found import Found, Part, flag
-from fastmvc._io.masks import apply_masks
 from fastmvc._io.orientation import orient
 from fastmvc._io.sources import read_paths
 from fastmvc._optional import require
@@ -85,7 +84,7 @@ def read_views(
         labels.take_rows(table, found)
     found.check_used()
     doubts.check_numbers(found)
-    apply_masks(found)
+    samples.apply_masks(found)
     return _assemble(found)
 
 
@@ -94,8 +93,9 @@ def read_labels(paths: Sequence[Path], ids: Any, n_samples: int, found: Found) -
     found.labels_only = True
     ids = _read(paths, found, ids, n_samples)
     found.check_used()
-    # Where every sample has a class of its own, the labels look like a list of IDs.
-    found.labels = found.labels or [Part(p.name, p, data) for p, data in found.id_lists.items()]
+    # A few samples may each have a class of their own, and the labels then look like IDs.
+    if not found.labels and n_samples <= 10:
+        found.labels = [Part(path.name, path, data) for path, data in found.id_lists.items()]
     if (values := labels.choose(found, ids, n_samples, moved=False)) is None:
         raise ValueError(" ".join([f"{paths[0]}: found no column titled 'label'.", *found.notes]))
     return values
@@ -122,6 +122,8 @@ def _assemble(found: Found) -> Dataset:
             union, places = unite(ids, {name: m.n_samples for name, m in matrices.items()})
         except ValueError as error:
             advice = f". To take other IDs, pass {flag('id_column', 'NAME', 'none')}"
+            if any(matrix.path == first.path for matrix in found.matrices[1:]):
+                advice += f"; to choose among a file's views, {flag('variables', first.name)}"
             raise ValueError(f"{error}{advice * first.is_table}") from None
     n_samples = first.n_samples if union is None else len(union)
     dataset = Dataset({}, sample_ids=union, files=found.files)

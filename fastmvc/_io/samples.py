@@ -1,8 +1,10 @@
 """Which rows of a matrix are samples, what they are called, and whether they can be paired."""
 
+from itertools import groupby
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from fastmvc._input.ids import are_row_numbers
 from fastmvc._input.rearranged import rearrange
@@ -35,14 +37,47 @@ def _rows_in_step(blanks: list[np.ndarray], sizes: set[Any]) -> np.ndarray | Non
 def drop_annotations(matrix: Part, found: Found) -> None:
     """Where the samples are in columns, leave out the columns that describe the rows."""
     titles = [] if matrix.column_names is None or found.variables else matrix.column_names.tolist()
-    # Beside samples that all go by accession, what comes before them is no sample.
-    are_named = [bool(names.ACCESSION.fullmatch(title)) for title in titles]
-    start = are_named.count(False) if are_named == sorted(are_named) and any(are_named[:9]) else 0
-    extra = [place for place, t in enumerate(titles) if place < start or names.is_annotation(t)]
-    if extra:
-        found.note(matrix.path, f"left out the column(s) {listing([titles[p] for p in extra])}")
-        matrix.data = np.delete(matrix.data, extra, axis=1)
-        matrix.column_names = np.delete(titles, extra)
+    if extra := names.annotations(titles):
+        found.note(matrix.path, f"left out the column(s) {listing(extra)}")
+        kept = ~np.isin(titles, extra)
+        matrix.data, matrix.column_names = matrix.data[:, kept], np.array(titles)[kept]
+
+
+def apply_masks(found: Found) -> None:
+    """Mark the absent samples of the views in the mask's file, or else of all the views.
+
+    Files disagree on whether 1 means present or missing, and some keep the mask of another
+    experiment. So a mask counts only if every sample that it marks as absent is blank in the view.
+    """
+    for (path, name), masks in groupby(found.masks, lambda m: (m.path, m.group or m.name)):
+        views = [matrix for matrix in found.matrices if matrix.path == path] or found.matrices
+        parts = [mask.data.toarray() if issparse(mask.data) else mask.data[...] for mask in masks]
+        for absences in _readings(parts, len(views), views[0].n_samples):
+            if absences.any() and all(map(_marks_blanks, views, absences)):
+                for view, absent in zip(views, absences, strict=True):
+                    view.absent = absent
+                found.note(path, f"{name} marks {absences.sum(axis=1)} samples as absent")
+                break
+        else:
+            found.note(path, f"did not apply {name}, which does not mark the views' blank samples")
+
+
+def _readings(parts: list[np.ndarray], n_views: int, n_samples: int) -> list[np.ndarray]:
+    """Each v × n array of absences that flags, or row numbers from 1 or from 0, could mean."""
+    if len(parts) == 1 and parts[0].ndim == 2:
+        parts = list(parts[0] if len(parts[0]) == n_views else parts[0].T)
+    marks = [[np.isin(np.arange(n_samples) + base, part) for part in parts] for base in (1, 0)]
+    if all(part.shape == (n_samples,) and np.isin(part, (0, 1)).all() for part in parts):
+        marks = [parts]
+    return [np.array(m) == value for m in marks for value in (0, 1) if len(m) == n_views]
+
+
+def _marks_blanks(view: Part, absent: np.ndarray) -> bool:
+    is_open = view.absent is None and (issparse(view.data) or isinstance(view.data, np.ndarray))
+    if not is_open or view.n_samples != len(absent) or absent.all():
+        return False
+    data = view.data.T if view.samples_in == "columns" else view.data
+    return not np.nan_to_num(data.tocsr()[absent].data if issparse(data) else data[absent]).any()
 
 
 def arrange(matrix: Part, places: np.ndarray | None, n_samples: int) -> Any:
@@ -60,7 +95,11 @@ def arrange(matrix: Part, places: np.ndarray | None, n_samples: int) -> Any:
 
 def ids_of(matrix: Part, found: Found) -> np.ndarray | None:
     if (ids := matrix.ids) is None:
-        return _listed_ids(matrix, found)
+        for path, listed in found.id_lists_for(matrix):
+            if len(listed) == matrix.n_samples:
+                found.note(matrix.path, f"the sample IDs are in {path.name}")
+                return listed
+        return None
     for row in np.flatnonzero(ids == ""):
         raise ValueError(f"{matrix.path}: sample {row + 1} has an empty ID")
     if matrix.samples_in == "rows" and matrix.corner:
@@ -68,17 +107,6 @@ def ids_of(matrix: Part, found: Found) -> np.ndarray | None:
     # V1, V2 and so on are R's names for nameless columns, and 0, 1 those of pandas.
     numbered = ids is matrix.column_names and ids[0] in ("V1", "0") and names.are_generated(ids)
     return None if numbered and matrix.is_table else ids
-
-
-def _listed_ids(matrix: Part, found: Found) -> np.ndarray | None:
-    """From a list such as ids.txt, or images_ids.txt for images.npy."""
-    for path, ids in sorted(found.id_lists.items(), key=lambda item: -len(item[0].name)):
-        rest = names.split_suffix(path)[0].removeprefix(names.split_suffix(matrix.path)[0])
-        is_ids = names.words(rest) and names.is_id(rest) and not names.is_feature(rest)
-        if is_ids and len(ids) == matrix.n_samples:
-            found.note(matrix.path, f"the sample IDs are in {path.name}")
-            return ids
-    return None
 
 
 def check_pairing(ids: dict[str, Any], found: Found) -> None:
