@@ -199,22 +199,20 @@ def fit(views):
 # Clusters.
 
 
-def linkage_cost(graph, points, a, b, balanced=False):
+def linkage_cost(graph, points, a, b):
     """Of merging the rows `a` with the rows `b`."""
-    size_power, link_power, least_link = (0.5, 0.5, 1e-4) if balanced else (0.25, 0.75, 1e-8)
     first, second = unit_rows(np.array([points[a].mean(0), points[b].mean(0)]))
     size = len(a) * len(b) / (len(a) + len(b))
     link = graph[np.ix_(a, b)].sum() / np.sqrt(graph[a].sum() * graph[b].sum())
-    return (1.001 - first @ second) * size**size_power / (link + least_link) ** link_power
+    return (1.001 - first @ second) * np.sqrt(size / (link + 1e-4))
 
 
-def greedy_tree(graph, points, labels, balanced=False):
+def greedy_tree(graph, points, labels):
     """Every partition from `labels` down to one cluster, by the cheapest merge each time."""
     yield labels
     while len(rows := {c: np.flatnonzero(labels == c) for c in np.unique(labels)}) > 1:
         costs = {
-            (a, b): linkage_cost(graph, points, rows[a], rows[b], balanced)
-            for a, b in combinations(rows, 2)
+            (a, b): linkage_cost(graph, points, rows[a], rows[b]) for a, b in combinations(rows, 2)
         }
         kept, gone = min(costs, key=costs.get)
         yield (labels := np.where(labels == gone, kept, labels))

@@ -160,12 +160,12 @@ def test_smoothing(rng):
     assert_allclose(found, plain.smooth(edges, points), atol=1e-5)
 
 
-@given(generators, st.booleans())
-def test_every_cut_of_the_tree(rng, balanced):
+@given(generators)
+def test_every_cut_of_the_tree(rng):
     edges, points, labels = scene(rng, 9, rng.choice([0.1, 0.5]))
     leaves = Leaves.of(stored(edges), single(points), labels)
-    merges = tree.merge_tree(leaves, tree.BALANCED_LINKAGE if balanced else tree.LINKAGE)
-    for expected in plain.greedy_tree(edges, points, labels, balanced):
+    merges = tree.merge_tree(leaves)
+    for expected in plain.greedy_tree(edges, points, labels):
         found = tree.cut(merges, len(set(expected)))[labels]
         assert_array_equal(found[:, None] == found, expected[:, None] == expected)
 

@@ -14,7 +14,6 @@ from fastmvc import ops
 from fastmvc._backend.arrays import Sparse, center_rows, distinct_rows, lift_rows, round_mantissa
 from fastmvc._backend.assign import find_repeats
 from fastmvc._backend.communities import (
-    Linkage,
     agglomerate,
     contract,
     line_histograms,
@@ -89,9 +88,9 @@ def test_strongest_links(rng, n_nodes):
 @given(generators, st.integers(1, 14), st.integers(0, 2))
 def test_agglomerate_takes_the_cheapest_merge_and_keeps_the_larger(rng, n_nodes, n_discounts):
     (links, graph), counts = random_graph(n_nodes, rng), rng.integers(1, 50, n_nodes)
-    sums, powers = rng.standard_normal((n_nodes, 4), np.float32), rng.random(2)
+    sums = rng.standard_normal((n_nodes, 4), np.float32)
     discounts = [(rng.integers(3, size=n_nodes), 2 * rng.random()) for _ in range(n_discounts)]
-    merges = agglomerate(graph, sums, counts, Linkage(*powers, 1e-3), discounts)
+    merges = agglomerate(graph, sums, counts, discounts)
     members = {node: [node] for node in range(n_nodes)}
 
     def log_cost(first, second):
@@ -100,7 +99,7 @@ def test_agglomerate_takes_the_cheapest_merge_and_keeps_the_larger(rng, n_nodes,
         size = 1 / (1 / counts[a].sum() + 1 / counts[b].sum())
         link = links[np.ix_(a, b)].sum() / (np.sqrt(links[a].sum() * links[b].sum()) or 1)
         discount = sum(worth for groups, worth in discounts if groups[first] == groups[second])
-        return np.log(distance * size ** powers[0] / (link + 1e-3) ** powers[1]) - discount
+        return np.log(distance * np.sqrt(size / (link + 1e-4))) - discount
 
     for kept, gone in merges:
         assert log_cost(kept, gone) < min(log_cost(*p) for p in combinations(members, 2)) + 1e-3

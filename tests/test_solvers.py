@@ -187,7 +187,7 @@ def test_graph_embedding_separates_the_components():
     truth = classes()
     listed = plain.adjacency(plain.nearest_neighbors(dense_view(truth), 10))
     graph = Sparse.of(plain.normalized(listed + listed.T))
-    embedding = graph_embedding(graph, K, np.random.default_rng(0))[0]
+    embedding = graph_embedding(graph, K, np.random.default_rng(0))
     assert accuracy(truth, plain.kmeans(plain.unit_rows(embedding), K, 0)) == 1
 
 

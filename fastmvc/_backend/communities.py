@@ -1,7 +1,5 @@
 """Operations on groups of a graph's nodes."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from fastmvc._backend.arrays import Sparse
@@ -103,28 +101,17 @@ def links_to_label(
     return shares, closest
 
 
-@dataclass(frozen=True)
-class Linkage:
-    """Merging a and b costs (1 − cos) · h^size_power / (e + least_link)^link_power.
-
-    cos is that of their centers, h = n_a·n_b/(n_a + n_b), and e = w_ab/√(vol_a·vol_b).
-    """
-
-    size_power: float
-    link_power: float
-    least_link: float
-
-
 def agglomerate(
     graph: Sparse,
     sums: np.ndarray,
     sizes: np.ndarray,
-    linkage: Linkage,
     discounts: list[tuple[np.ndarray, float]],
 ) -> np.ndarray:
     """The merges (kept, gone) of clusters with these `sums` of points and `sizes`, in order.
 
-    For each of the `discounts`, the log cost is that much lower where two have the same label.
+    Merging a and b costs (1 − cos)·√(h/e), where cos is that of their centers, h is
+    n_a·n_b/(n_a + n_b), and e is w_ab/√(vol_a·vol_b). For each of the `discounts`, the log
+    cost is that much lower where two have the same label.
     """
     n_nodes = len(sizes)
     require_memory(12 * n_nodes**2, f"a tree over {n_nodes:,} clusters")
@@ -137,9 +124,6 @@ def agglomerate(
         row_sums(graph) + np.float32(1e-9),
         groups,
         np.array([discount for _, discount in discounts], np.float32),
-        linkage.size_power,
-        linkage.link_power,
-        linkage.least_link,
         np.empty((n_nodes, n_nodes), np.float32),
         np.empty(n_nodes, np.int64),
         merges,

@@ -58,7 +58,7 @@ def base_partition(
         points, partners = view.directions(), view.partners
         if partners is None:
             partners = find_neighbors(points, present, _NEIGHBORS, rng)[0]
-        scores = graph_embedding(_graph(partners), n_clusters, rng)[0] * present[:, None]
+        scores = graph_embedding(_graph(partners), n_clusters, rng) * present[:, None]
         regressor = LandmarkRegressor.fit(points[present], scores[present], n_clusters, rng)
         mean = np.zeros(scores.shape[1], np.float32)
     loadings = _whitening(scores, n_clusters, width)

@@ -29,9 +29,8 @@ from fastmvc._fastmvc.partition import (
     Partition,
     corrected,
     discovered,
-    find_communities,
+    find_leaves,
     partition_from,
-    refined,
 )
 from fastmvc._fastmvc.result import empty_model, fitted_model
 from fastmvc._fastmvc.signal import find_signal
@@ -229,20 +228,20 @@ def _best_partition(
         pairs = constraints.matrix(len(embedding), rng)
         embedding = smooth(Sparse.of(matrix.to_scipy() + pairs), graph.points)[0]
         matrix = Sparse.of(matrix.to_scipy() + pairs.maximum(0))
-    communities = find_communities(sharpen(matrix, embedding), embedding, n_clusters or 0)
+    leaves = find_leaves(sharpen(matrix, embedding), embedding, separation, n_clusters or 0)
     n_known, n_named = state.samples.constraints.n_labels, len(np.unique(constraints.known[:, 1]))
     if (earlier >= 0).any() and n_named != n_clusters:
-        return continued(communities, earlier, separation, n_clusters, rng)
+        return continued(leaves, earlier, separation, n_clusters, rng)
     if n_clusters is None:
-        partition = refined(discovered(communities, separation))
+        partition = discovered(leaves, separation)
         if partition.labels.max() + 1 >= n_known:
             return partition
     n_clusters = n_clusters or n_known
-    start = kmeans_start(communities, separation.roughness, constraints, n_clusters, rng)
-    partition = partition_from(communities, start, separation)
+    start = kmeans_start(leaves, separation.roughness, constraints, n_clusters, rng)
+    partition = partition_from(leaves, start, separation)
     if n_named == n_clusters:  # Every cluster has been named.
         return partition
-    partition = refined(corrected(partition))
+    partition = corrected(partition)
     return partition if constraints else reassigned(partition, graph.points, rng)
 
 

@@ -8,7 +8,7 @@ from fastmvc._continual.samples import FITTED_ROWS, Samples
 from fastmvc._fastmvc.algorithm import UNKNOWN_CLUSTERS, State, add_view, build_graph
 from fastmvc._fastmvc.graph import sharpen, smooth
 from fastmvc._fastmvc.modes import Separation
-from fastmvc._fastmvc.partition import discovered, find_communities
+from fastmvc._fastmvc.partition import discovered, find_leaves
 from fastmvc._input.intake import View
 from fastmvc._input.sample_index import SampleIndex
 
@@ -25,7 +25,6 @@ def choose_count(
         return 1, None
     embedding = smooth(graph.matrix, graph.points)[0]
     separation = Separation.of(graph.points, embedding, state.agreement.credits.max())
-    partition = discovered(
-        find_communities(sharpen(graph.matrix, embedding), embedding), separation
-    )
+    leaves = find_leaves(sharpen(graph.matrix, embedding), embedding, separation)
+    partition = discovered(leaves, separation)
     return int(partition.labels.max()) + 1, partition.k_scores

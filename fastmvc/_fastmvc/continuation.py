@@ -11,7 +11,7 @@ from fastmvc._backend.assign import assign, label_means
 from fastmvc._backend.communities import consecutive, intersect
 from fastmvc._fastmvc.leaves import Leaves
 from fastmvc._fastmvc.modes import Separation
-from fastmvc._fastmvc.partition import Partition, corrected, discovered, partition_from, refined
+from fastmvc._fastmvc.partition import Partition, corrected, discovered, partition_from
 from fastmvc._solvers.kmeans import kmeans_from
 
 # The share of the earlier rows that may change their cluster for the sake of a better partition,
@@ -26,26 +26,26 @@ _BY_CHANCE = 0.001
 
 
 def continued(
-    communities: Leaves,
+    leaves: Leaves,
     earlier: np.ndarray,
     separation: Separation,
     n_clusters: int | None,
     rng: np.random.Generator,
 ) -> Partition:
     """`earlier` has the labels so far, and −1 for a new row. `n_clusters` None is found."""
-    is_old, points = earlier >= 0, communities.points
+    is_old, points = earlier >= 0, leaves.points
     before = consecutive(earlier[is_old])
     centers = label_means(points[is_old], before, before.max() + 1)
     extended = assign(points, centers)
     extended[is_old] = before
     if n_clusters is None:
-        found = _with_new_topics(refined(discovered(communities, separation)), is_old)
+        found = _with_new_topics(discovered(leaves, separation), is_old)
         labels = _adopted(extended, is_old, found)
-        return partition_from(communities, labels, separation)
+        return partition_from(leaves, labels, separation)
     spares = dict.fromkeys(int(np.ceil(share * n_clusters)) for share in _OFFERED)
     starts = (assign(points, kmeans_from(points, centers, n_clusters, n, rng)) for n in spares)
     for start in chain(starts, [extended] * (len(centers) == n_clusters)):
-        partition = refined(corrected(partition_from(communities, start, separation)))
+        partition = corrected(partition_from(leaves, start, separation))
         table = _overlap(before, partition.labels[partition.leaves.of_row[is_old]])
         if table[linear_sum_assignment(-table)].sum() >= len(before) - _allowed_moves(is_old):
             break

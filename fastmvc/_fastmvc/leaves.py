@@ -8,6 +8,9 @@ from fastmvc._backend.arrays import Sparse
 from fastmvc._backend.assign import label_means
 from fastmvc._backend.communities import consecutive, contract, members_of
 
+N_LEAVES = 512
+"""More are needed only for many clusters, or where valleys divide them."""
+
 
 @dataclass(frozen=True)
 class Leaves:

@@ -34,7 +34,7 @@ _CUT = 10
 # Smoothing ripples the density, and among many rows any ripple is significant.
 _SHALLOWEST = 0.8
 # The centers of a Gaussian's halves are 2.65 standard deviations apart, and a box's 3.46.
-_HALVES = 3.4
+_HALVES = 3.3
 
 
 @dataclass(frozen=True)

@@ -15,16 +15,16 @@ from fastmvc._backend.communities import (
     move_nodes,
 )
 from fastmvc._backend.graphs import row_sums
-from fastmvc._fastmvc.leaves import Leaves
+from fastmvc._fastmvc.leaves import N_LEAVES, Leaves
 from fastmvc._fastmvc.modes import Separation, join_halves, merge_unimodal
-from fastmvc._fastmvc.tree import BALANCED_LINKAGE, LINKAGE, cut, merge_tree
+from fastmvc._fastmvc.tree import cut, merge_tree
 from fastmvc._solvers.louvain import louvain
 
 # Under this share of their lower peak, the density between two clusters is a plain gap.
 _GAP = 0.5
-# Discounts on the log cost of a merge inside a k-means cluster, a mode, and a mode's two halves.
-_SAME_START, _SAME_MODE, _SAME_WHOLE = 3.5, 2.0, 5.0
-_LEAVES, _SLIVER = 512, 3
+# Discounts on the log cost of a merge inside a k-means cluster, and inside a mode that it cut up.
+_SAME_START, _SAME_WHOLE = 3.5, 7.0
+_SLIVER = 3
 _CANDIDATES, _SCORED_ROWS = 32, 2000
 # The scores are noisy, so the middle of those this close to the best is steadier than the best.
 _PLATEAU = 0.02
@@ -46,23 +46,15 @@ def _resolution(points: np.ndarray, n_clusters: int) -> float:
     return float(max(len(points) ** 0.5, 25, n_clusters) / 5)
 
 
-def find_communities(graph: Sparse, points: np.ndarray, n_clusters: int = 0) -> Leaves:
-    return Leaves.of(graph, points, louvain(graph, _resolution(points, n_clusters)))
-
-
-def _leaves_and_start(
-    communities: Leaves, start: np.ndarray, separation: Separation
-) -> tuple[Leaves, np.ndarray]:
-    """The communities, cut along the borders of the rows' labels `start`, and their labels."""
-    leaves, graph, points = communities, communities.graph, communities.points
-    if start.any():
-        pieces, resolution = intersect(leaves.of_row, start), _resolution(points, start.max() + 1)
-        leaves = Leaves.of(graph, points, move_nodes(graph, pieces, start, resolution, 2))
-    if len(leaves) > (n_leaves := max(_LEAVES, 3 * (start.max() + 1))):
-        every = np.arange(len(leaves))
-        merged = merge_unimodal(leaves, every, separation, leaves.pick(start), n_leaves)
-        leaves = Leaves.of(graph, points, merged[leaves.of_row])
-    return leaves, leaves.pick(start)
+def find_leaves(
+    graph: Sparse, points: np.ndarray, separation: Separation, n_clusters: int = 0
+) -> Leaves:
+    """Louvain's communities. If there are very many, some that no valley divides are merged."""
+    leaves = Leaves.of(graph, points, louvain(graph, _resolution(points, n_clusters)))
+    if len(leaves) <= (n_leaves := max(N_LEAVES, 3 * n_clusters)):
+        return leaves
+    merged = merge_unimodal(leaves, np.arange(len(leaves)), separation, at_least=n_leaves)
+    return Leaves.of(graph, points, merged[leaves.of_row])
 
 
 def _modes(leaves: Leaves, start: np.ndarray, separation: Separation) -> np.ndarray:
@@ -72,9 +64,12 @@ def _modes(leaves: Leaves, start: np.ndarray, separation: Separation) -> np.ndar
     return merge_unimodal(leaves, parts, separation)
 
 
-def partition_from(communities: Leaves, labels: np.ndarray, separation: Separation) -> Partition:
-    """The rows' `labels` as they are."""
-    leaves, labels = _leaves_and_start(communities, consecutive(labels), separation)
+def partition_from(leaves: Leaves, labels: np.ndarray, separation: Separation) -> Partition:
+    """The rows' `labels` as they are, with the `leaves` cut along their borders."""
+    graph, points, labels = leaves.graph, leaves.points, consecutive(labels)
+    pieces, resolution = intersect(leaves.of_row, labels), _resolution(points, labels.max() + 1)
+    leaves = Leaves.of(graph, points, move_nodes(graph, pieces, labels, resolution, 2))
+    labels = leaves.pick(labels)
     return Partition(leaves, labels, _modes(leaves, labels, separation))
 
 
@@ -86,14 +81,13 @@ def corrected(start: Partition) -> Partition:
     usual = sp.csr_array((leaves.sizes, (modes, start.labels))).argmax(1)[modes]
     labels = consecutive(np.where(leaves.sizes < _SLIVER, usual, start.labels))
     wholes = intersect(modes, join_halves(leaves, labels))
-    discounts = (labels, _SAME_START), (modes, _SAME_MODE), (wholes, _SAME_WHOLE)
-    return replace(start, labels=cut(merge_tree(leaves, LINKAGE, discounts), n_clusters))
+    discounts = (labels, _SAME_START), (wholes, _SAME_WHOLE)
+    return replace(start, labels=cut(merge_tree(leaves, discounts), n_clusters))
 
 
-def discovered(communities: Leaves, separation: Separation) -> Partition:
+def discovered(leaves: Leaves, separation: Separation) -> Partition:
     """The best-scoring cut of a tree, less the borders that have no valley, plus every gap."""
-    leaves = _leaves_and_start(communities, np.zeros_like(communities.of_row), separation)[0]
-    merges = merge_tree(leaves, BALANCED_LINKAGE)
+    merges = merge_tree(leaves)
     counts = np.unique(np.geomspace(min(2, len(leaves)), len(leaves), _CANDIDATES).round())
     candidates = [_polished(leaves, cut(merges, int(count))) for count in counts]
     counts = np.array([candidate.max() + 1 for candidate in candidates])
@@ -111,7 +105,7 @@ def discovered(communities: Leaves, separation: Separation) -> Partition:
     listed = {count: other for count, other in listed.items() if other < score} | {
         n_clusters: score
     }
-    return Partition(leaves, labels, modes, np.array(sorted(listed.items()), np.float64))
+    return _refined(Partition(leaves, labels, modes, np.array(sorted(listed.items()), np.float64)))
 
 
 def _polished(leaves: Leaves, labels: np.ndarray) -> np.ndarray:
@@ -143,7 +137,7 @@ def _score(leaves: Leaves, labels: np.ndarray) -> float:
     )
 
 
-def refined(partition: Partition) -> Partition:
+def _refined(partition: Partition) -> Partition:
     """After a few steps of k-means with a prior on size, in which a row moves only to a cluster
     that it has edges to. A cluster that would lose half of its rows keeps them all."""
     graph, points, leaf = partition.leaves.graph, partition.leaves.points, partition.leaves.of_row

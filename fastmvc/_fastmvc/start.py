@@ -1,46 +1,49 @@
 """The partition that a given number of clusters starts from."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from fastmvc._backend.arrays import normalize_rows
+from fastmvc._backend.arrays import Sparse, normalize_rows
 from fastmvc._backend.assign import assign, label_means
-from fastmvc._backend.graphs import normalize
 from fastmvc._continual.assignment import assign_labels
 from fastmvc._continual.constraints import Constraints
-from fastmvc._fastmvc.leaves import Leaves
+from fastmvc._fastmvc.leaves import N_LEAVES, Leaves
 from fastmvc._solvers.kmeans import kmeans
-from fastmvc._solvers.spectral import graph_embedding
+from fastmvc._solvers.spectral import first_gap, heat_kernel_weights, n_directions
 
 # At this roughness, the graph's spectrum counts as much as the points.
 _SPECTRAL = 0.15
 # With a smaller eigengap there are more components than clusters, and any k of them would do.
-_NO_GAP = 1e-3
+_NO_GAP = 5e-4
+
+
+def spectral_embedding(links: Sparse, n_clusters: int) -> tuple[np.ndarray, float]:
+    """Of a small graph: the unit rows of its leading eigenvectors, faded, and their eigengap."""
+    matrix = links.to_scipy().toarray().astype(np.float64)
+    scales = (matrix.sum(1) + 1e-30) ** -0.5
+    values, vectors = np.linalg.eigh(scales[:, None] * matrix * scales)
+    leading = slice(-1, -1 - n_directions(n_clusters, len(values)), -1)
+    faded = vectors[:, leading] * heat_kernel_weights(values[leading], n_clusters)
+    return normalize_rows(faded), first_gap(values[leading], n_clusters)
 
 
 def kmeans_start(
-    communities: Leaves,
+    leaves: Leaves,
     roughness: float,
     constraints: Constraints,
     n_clusters: int,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """k-means on the points and, beside them, the spectral embedding of their `communities`.
+    """k-means on the rows' points and, beside them, the spectral embedding of their `leaves`.
 
-    That follows curved clusters, but is noisy in rough data or with few communities to a cluster.
+    That follows curved clusters, but is noisy in rough data or with few leaves to a cluster.
     """
-    points, spare = communities.points, 1 - 2 * n_clusters / len(communities)
-    if spare > 0:
-        links = normalize(replace(communities.links, weights=communities.links.weights.copy()))
-        spectrum, gap = graph_embedding(links, n_clusters, rng)
-        spectrum = normalize_rows(spectrum)
+    points = leaves.points
+    if (spare := 1 - 2 * n_clusters / min(len(leaves), N_LEAVES)) > 0:
+        spectrum, gap = spectral_embedding(leaves.links, n_clusters)
         angle = np.float32(np.arctan2(spare * _SPECTRAL**2, roughness**2) * gap / (gap + _NO_GAP))
-        points = np.hstack([np.cos(angle) * points, (np.sin(angle) * spectrum)[communities.of_row]])
+        points = np.hstack([np.cos(angle) * points, (np.sin(angle) * spectrum)[leaves.of_row]])
     if constraints:
-        everyone, ties = np.ones(len(points), bool), constraints.ties()
-        return assign_labels(
-            points.copy(), everyone, ties, constraints.known, n_clusters, rng
-        ).labels
-    fine = label_means(points, communities.of_row, len(communities))
+        given = np.ones(len(points), bool), constraints.ties(), constraints.known
+        return assign_labels(points.copy(), *given, n_clusters, rng).labels
+    fine = label_means(points, leaves.of_row, len(leaves))
     return assign(points, kmeans(points, n_clusters, rng, fine=fine))

@@ -4,27 +4,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastmvc._backend.communities import Linkage, agglomerate, consecutive
+from fastmvc._backend.communities import agglomerate, consecutive
 from fastmvc._fastmvc.leaves import Leaves
 
-LINKAGE = Linkage(size_power=0.25, link_power=0.75, least_link=1e-8)
-# Among a level's nodes, sizes count for more, so that it is not one large node and some outliers.
-BALANCED_LINKAGE = Linkage(size_power=0.5, link_power=0.5, least_link=1e-4)
 # A discount on the log cost that no other term can outweigh.
-FIRST = 100.0
+_FIRST = 100.0
 _MAX_LEVELS = 8
 
 
-def merge_tree(
-    leaves: Leaves, linkage: Linkage, discounts: Sequence[tuple[np.ndarray, float]] = ()
-) -> np.ndarray:
+def merge_tree(leaves: Leaves, discounts: Sequence[tuple[np.ndarray, float]] = ()) -> np.ndarray:
     """The merges (kept, gone) that join the leaves, in order."""
-    return agglomerate(leaves.links, leaves.sums, leaves.sizes, linkage, list(discounts))
+    return agglomerate(leaves.links, leaves.sums, leaves.sizes, list(discounts))
 
 
 def tree_around(leaves: Leaves, labels: np.ndarray, finer: np.ndarray) -> np.ndarray:
     """A tree that has both partitions among its cuts."""
-    return merge_tree(leaves, BALANCED_LINKAGE, [(labels, FIRST), (finer, FIRST)])
+    return merge_tree(leaves, [(labels, _FIRST), (finer, _FIRST)])
 
 
 def cut(merges: np.ndarray, n_clusters: int) -> np.ndarray:

@@ -135,16 +135,14 @@ cdef class _Nodes:
     cdef float[::1] sizes, volumes
     cdef int32_t[:, ::1] groups
     cdef float[::1] discounts
-    cdef float size_power, link_power, least_link
 
     cdef inline float cost(self, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
         cdef float lengths = sqrtf(self.products[a, a] * self.products[b, b]) + 1e-30
         cdef float distance = max(1 - self.products[a, b] / lengths, 0) + 1e-3
         cdef float link = self.links[a, b] / sqrtf(self.volumes[a] * self.volumes[b])
         cdef float size = self.sizes[a] * self.sizes[b] / (self.sizes[a] + self.sizes[b])
-        cdef float cost = logf(distance) + self.size_power * logf(size)
+        cdef float cost = logf(distance * sqrtf(size / (link + 1e-4)))
         cdef Py_ssize_t g
-        cost -= self.link_power * logf(link + self.least_link)
         for g in range(self.discounts.shape[0]):
             cost -= self.discounts[g] * (self.groups[a, g] == self.groups[b, g])
         return cost
@@ -152,8 +150,8 @@ cdef class _Nodes:
 
 def agglomerate(
     float[:, ::1] links, float[:, ::1] products, float[::1] sizes, float[::1] volumes,
-    int32_t[:, ::1] groups, float[::1] discounts, float size_power, float link_power,
-    float least_link, float[:, ::1] costs, int64_t[::1] partners, int64_t[:, ::1] merges,
+    int32_t[:, ::1] groups, float[::1] discounts, float[:, ::1] costs, int64_t[::1] partners,
+    int64_t[:, ::1] merges,
 ):
     """Merge the cheapest two clusters until one is left. Each row of `merges` is (kept, gone).
 
@@ -164,7 +162,6 @@ def agglomerate(
     cdef _Nodes nodes = _Nodes()
     nodes.links, nodes.products, nodes.sizes, nodes.volumes = links, products, sizes, volumes
     nodes.groups, nodes.discounts = groups, discounts
-    nodes.size_power, nodes.link_power, nodes.least_link = size_power, link_power, least_link
     cdef Py_ssize_t n = sizes.shape[0], step, i, j, a = 0, b = 0
     cdef float lowest
     with nogil:

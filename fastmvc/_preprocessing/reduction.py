@@ -259,7 +259,7 @@ def _fit_graph(view: View, n_clusters: int, seed: int) -> _Fit:
     # Some slack in the degrees keeps small components from taking the leading directions.
     degrees = row_sums(graph)
     slack = 0.25 * float(np.median(degrees))
-    embedding = graph_embedding(normalize(graph, slack), n_clusters, view_rng(seed))[0]
+    embedding = graph_embedding(normalize(graph, slack), n_clusters, view_rng(seed))
     gain = (degrees + slack).astype(np.float64) ** -0.5 / view.data.max()
     scaler = replace(scaler, name="none", columns=columns, gain=gain)
     size = np.sqrt(np.square(embedding).sum() / len(columns) * len(graph.indices) / len(columns))

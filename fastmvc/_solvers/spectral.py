@@ -41,12 +41,9 @@ def heat_kernel_weights(ritz_values: np.ndarray, n_clusters: int) -> np.ndarray:
     return np.exp(-gaps / first_gap(ritz_values, n_clusters)).astype(np.float32)
 
 
-def graph_embedding(
-    graph: Sparse, n_clusters: int, rng: np.random.Generator
-) -> tuple[np.ndarray, float]:
-    """The leading eigenvectors of a normalized graph, faded, and its `first_gap`."""
+def graph_embedding(graph: Sparse, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
+    """The leading eigenvectors of a normalized graph, faded."""
     n_samples = graph.shape[0]
     start = rng.standard_normal((n_samples, n_directions(n_clusters, n_samples)), np.float32)
     fusion, ritz_values = smooth_directions(graph, start / n_samples**0.5, 1e4, 1e-5)
-    faded = fusion.consensus * heat_kernel_weights(ritz_values, n_clusters)
-    return faded, first_gap(ritz_values, n_clusters)
+    return fusion.consensus * heat_kernel_weights(ritz_values, n_clusters)
