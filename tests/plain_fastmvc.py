@@ -91,7 +91,7 @@ def signal(view, clumping=0.0):
     whitened[present] = rows[:, :-1] @ axes / np.sqrt(variances)
 
     shares_above_edge = 1 - noise_edge(rows) / variances
-    shares = np.maximum(shares_above_edge, max(clumping**2 - 0.01, 0))
+    shares = np.maximum(shares_above_edge, max(clumping**2 - 0.06, 0))
     credited = np.maximum(shares, 1 - rest_of_noise(rows, variances) * noise_edge(rows) / variances)
     tails = tail_weights(whitened[present]) if shares_above_edge.min() < 0.1 else 1
     strengths = variances * np.maximum(shares, 0.1)

@@ -21,7 +21,7 @@ from fastmvc._fastmvc.tree import cut, merge_tree
 from fastmvc._solvers.louvain import louvain
 
 # Under this share of their lower peak, the density between two clusters is a plain gap.
-_GAP = 0.5
+_GAP = {"valley": 0.5, "z_score": 1.5}
 # Discounts on the log cost of a merge inside a k-means cluster, and inside a mode that it cut up.
 _SAME_START, _SAME_WHOLE = 3.5, 7.0
 _SLIVER = 3
@@ -97,7 +97,7 @@ def discovered(leaves: Leaves, separation: Separation) -> Partition:
     modes = _modes(leaves, start, separation)
     broad = merge_unimodal(leaves, start, separation)
     labels = merge_unimodal(
-        leaves, intersect(broad, modes), replace(separation, valley=_GAP), broad
+        leaves, intersect(broad, modes), replace(separation, **_GAP), broad
     )
     # A candidate that outscores the result was overruled, and is not listed.
     n_clusters, score = labels.max() + 1, _score(leaves, labels)

@@ -26,7 +26,9 @@ _SATURATION = 10
 # each that has signal, since rare clusters hide in the next ones.
 _COMPARABLE, _SPARE, _HIDDEN = 20, 8, 4
 _TAIL_ROWS = 6
-_PROBES, _CANDIDATES, _BY_CHANCE = 128, 8192, 0.01
+_PROBES, _CANDIDATES = 128, 8192
+# A smooth density that is not Gaussian has about this squared clumping.
+_BY_CHANCE = 0.06
 _LIFT, _MAX_LIFT = 16.0, 4.0
 
 
