@@ -65,6 +65,17 @@ def test_moving_nodes_raises_the_modularity_and_keeps_the_groups(rng, n, resolut
         assert modularity(dense, moved, resolution) < scores[-1] + 1e-4
 
 
+def test_communities_of_a_graph_in_several_blocks(monkeypatch):
+    monkeypatch.setattr("fastmvc._backend.communities._BLOCK_EDGES", 100)
+    truth = np.random.default_rng(0).integers(6, size=120)
+    dense = (truth[:, None] == truth) + 0.01
+    graph = Sparse.of(sp.csr_array(dense))
+    labels = move_nodes(graph, np.arange(120), truth % 3, 1, 10)
+    assert_array_equal(labels[:, None] == labels, truth[:, None] == truth)
+    members = np.eye(6)[labels]
+    assert_allclose(contract(graph, labels).to_scipy().toarray(), members.T @ dense @ members, 1e-4)
+
+
 @given(generators, sizes, sizes)
 def test_links_to_label(rng, n_nodes, n_rows):
     (dense, graph), labels = random_graph(n_nodes, rng), rng.integers(3, size=n_nodes)

@@ -109,6 +109,7 @@ def test_copies_do_not_all_choose_the_same_neighbors():
 @given(generators, sizes, st.integers(1, 20), st.sampled_from([-1.5, 0.3]), st.booleans())
 def test_closest_rows_in_fixed_point(n_candidates, rng, width, n_best, floor, others_only):
     points = plain.unit_rows(rng.standard_normal((n_candidates + 40, width)))
+    points[0] = 0
     rounded, candidates = FixedPointRows.of(points), rng.permutation(len(points))
     starts, offsets = np.array([0, 3, 3, 40]), np.array([0, 20, 40, len(points)])
     groups = Groups.of(rng.permutation(40), starts, candidates, offsets)

@@ -47,6 +47,8 @@ def _label_blocks(graph: Sparse, labels: np.ndarray) -> tuple[np.ndarray, list[s
 
 def contract(graph: Sparse, labels: np.ndarray) -> Sparse:
     """HᵀWH, for the indicator matrix H of the labels."""
+    if np.array_equal(labels, np.arange(len(labels))):
+        return graph
     (members, starts), (counts, blocks) = members_of(labels), _label_blocks(graph, labels)
     given = *graph.arrays, np.ascontiguousarray(labels, np.int32), members
     room = np.minimum(counts, len(counts))

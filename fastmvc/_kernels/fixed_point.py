@@ -30,13 +30,13 @@ _PLACE = 4095
 
 @kernel
 def round_rows(points: np.ndarray, out: np.ndarray, bias: np.ndarray) -> None:
-    """Write UNIT·points as int16, and each row's bias."""
+    """Write UNIT·points as int16, and each row's bias. A zero row is at right angles to all."""
     for i in range(len(points)):
         point, rounded, square = points[i], out[i], np.int32(0)
         for j in range(len(point)):
             value = np.int32(np.rint(point[j] * np.float32(UNIT)))
             rounded[j], square = value, np.int32(square + value * value)
-        bias[i, 0] = -1 - (square + 1) // 2
+        bias[i, 0] = -1 - (square + 1 if square else UNIT**2) // 2
 
 
 @kernel

@@ -31,8 +31,8 @@ def highest_products(
 ) -> None:
     """out[i] = the c with the highest ⟨query i, candidate c⟩ + bias[c] above `floor`, best first,
     padded with −1. If `own` is not negative, query i is candidate own + i, which is passed over.
-    Each vector of queries then meets the candidates from a different place, so that the
-    copies of a sample do not all pick the same few of their number.
+    Each vector of queries then meets the candidates from a different place, so that the copies of a
+    sample do not all pick the same few of their number.
 
     Each lane of a vector is one query. `scratch` is LANES wide, with TILE rows, two more for each
     column of `out`, and one for each feature.
