@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from fastmvc._backend.arrays import Sparse
+from fastmvc._backend.arrays import Sparse, normalize_rows
 from fastmvc._backend.assign import assign
 from fastmvc._backend.graphs import edge_distances
 from fastmvc._backend.threads import running
@@ -181,7 +181,8 @@ def _covering(graph: sp.csr_array, embedding: np.ndarray) -> sp.csr_array:
     is_present = np.asarray(embedding.any(1))
     if not len(rows := np.flatnonzero(is_present & (np.diff(graph.indptr) == 0))):
         return graph
-    partners = find_neighbors(embedding, is_present, _NEIGHBORS, np.random.default_rng(0))[0][rows]
+    directions, rng = normalize_rows(embedding), np.random.default_rng(0)
+    partners = find_neighbors(directions, is_present, _NEIGHBORS, rng)[0][rows]
     ends = np.repeat(rows, _NEIGHBORS)[partners.ravel() >= 0], partners[partners >= 0]
     # A row of the graph sums to about 1, half of it from the edges that others draw.
     edges = sp.csr_array((np.full(len(ends[0]), 0.5 / _NEIGHBORS, np.float32), ends), graph.shape)

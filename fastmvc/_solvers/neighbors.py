@@ -105,7 +105,10 @@ def find_neighbors(
     centers = _centers(points.take(rows[-16 * n_cells :], 0), n_cells, rng)
 
     def probe(n_probes: int) -> np.ndarray:
-        cells = _cells(rounded, rows, centers, min(n_probes, n_cells))
+        if 2 * n_probes > n_cells:  # The cells would cost more than they save.
+            cells = Groups.all_pairs(rows, rows)
+        else:
+            cells = _cells(rounded, rows, centers, n_probes)
         partners[cells.queries] = search(cells)
         return cells.queries
 
@@ -119,14 +122,13 @@ def find_neighbors(
     truth, wanted = search(Groups.all_pairs(trials, rows)), 1 - _CAUTION * (1 - (recall or _RECALL))
     n_probes = _probes_needed(points, centers, trials, truth, wanted)
     if recall is None:
-        order = probe(min(n_probes, affordable))
-    elif n_probes <= 2 * affordable:
-        order = probe(n_probes)
-    else:
+        n_probes = min(n_probes, affordable)
+    while n_probes > 2 * affordable:
         order = probe(affordable)
-        if not _refine(search, partners, order, trials, truth, wanted, n_probes // affordable):
-            probe(n_probes)
-    return partners, np.append(order, absent)
+        if _refine(search, partners, order, trials, truth, wanted):
+            return partners, np.append(order, absent)
+        affordable *= 4
+    return partners, np.append(probe(n_probes), absent)
 
 
 def _centers(points: np.ndarray, n_cells: int, rng: np.random.Generator) -> np.ndarray:
@@ -170,20 +172,19 @@ def _refine(
     trials: np.ndarray,
     truth: np.ndarray,
     recall: float,
-    n_rounds: int,
 ) -> bool:
     """Improve the `partners` until the `trials` have a share `recall` of their `truth`.
 
-    Gives up, with False, once it is plain that `n_rounds` will not do.
+    Each round gains less, so this gives up, with False, once twice the last gain would not do.
     """
 
     def found() -> float:
         return (partners[trials][:, None] == truth[..., None]).any(2)[truth >= 0].mean()
 
     now, gain = found(), 1.0
-    while now < recall <= now + gain * n_rounds:
+    while now < recall <= now + 2 * gain:
         _search_two_hops(search, partners, order)
-        now, gain, n_rounds = found(), found() - now, n_rounds - 1
+        now, gain = found(), found() - now
     return now >= recall
 
 
