@@ -16,6 +16,10 @@ LANES = 16
 """The usual length. Dense rows are padded to a multiple of it."""
 AHEAD = 12
 """How many rows before its turn a row is prefetched."""
+_PAIR_INSTRUCTIONS = (
+    ("+avx512bw", 16, "llvm.x86.avx512.pmaddw.d.512"),
+    ("+avx2", 8, "llvm.x86.avx2.pmadd.wd"),
+)
 
 
 class Vector(types.Type):
@@ -112,20 +116,35 @@ def add_scaled(_typing: Any, total: Any, factor: Any, vector: Any) -> Any:
     return total(total, total.dtype, vector), build
 
 
+def _pair_products(context: Any, builder: Any, first: Any, second: Any) -> Any:
+    """By x86's instruction for it, which older LLVM does not find, or else in plain steps."""
+    features, kind = context.codegen().magic_tuple()[2].split(","), first.type
+    for feature, lanes, name in _PAIR_INSTRUCTIONS:
+        if feature in features:
+            short, parts = ir.VectorType(ir.IntType(16), 2 * lanes), []
+            signature = ir.FunctionType(ir.VectorType(kind.element, lanes), [short, short])
+            function = cgutils.get_or_insert_function(builder.module, signature, name)
+            for start in range(0, LANES, lanes):
+                chosen = signature.return_type(list(range(start, start + lanes)))
+                factors = (builder.shuffle_vector(f, f, chosen) for f in (first, second))
+                parts.append(builder.call(function, [builder.bitcast(f, short) for f in factors]))
+            return builder.shuffle_vector(parts[0], parts[-1], kind(list(range(LANES))))
+
+    def half(pairs: Any, shift: int) -> Any:
+        bits = builder.lshr(pairs, kind([shift] * LANES))
+        return builder.sext(builder.trunc(bits, ir.VectorType(ir.IntType(16), LANES)), kind)
+
+    return builder.add(*(builder.mul(half(first, shift), half(second, shift)) for shift in (0, 16)))
+
+
 @_operation
 def add_pair_products(_typing: Any, total: Any, pair: Any, pairs: Any) -> Any:
-    """total + a·aᵢ + b·bᵢ, where the int32 `pair` holds the int16 a and b, and lane i aᵢ and bᵢ.
+    """total + a·aᵢ + b·bᵢ in LANES lanes. The int32 `pair` holds the int16 a and b, and lane i of
+    `pairs` aᵢ and bᵢ."""
 
-    LLVM knows this pattern as one instruction of x86, which does twice the work of `add_scaled`.
-    """
-
-    def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        short, long = (ir.VectorType(ir.IntType(bits), 2 * total.lanes) for bits in (16, 32))
-        factors = _splat(builder, args[1], total.lanes), args[2]
-        products = builder.mul(*(builder.sext(builder.bitcast(f, short), long) for f in factors))
-        halves = (args[0].type(list(range(first, long.count, 2))) for first in (0, 1))
-        even, odd = (builder.shuffle_vector(products, products, half) for half in halves)
-        return builder.add(args[0], builder.add(even, odd))
+    def build(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        factors = _splat(builder, args[1], LANES), args[2]
+        return builder.add(args[0], _pair_products(context, builder, *factors))
 
     return total(total, total.dtype, pairs), build
 
