@@ -131,7 +131,7 @@ def test_labels_do_not_depend_on_n_jobs(make):
 def test_the_seed_decides_the_result(make, source):
     views = [np.random.default_rng(0).random((200, 8))]
     first, again, other = (
-        make(n_clusters=12, random_state=source(s)).fit_predict(views) for s in (1, 1, 2)
+        make(n_clusters=40, random_state=source(s)).fit_predict(views) for s in (1, 1, 2)
     )
     assert_array_equal(first, again)
     assert (first != other).any()
