@@ -120,6 +120,15 @@ def take_rows(source: Rows, indices: np.ndarray) -> Block:
     return take(source, indices)
 
 
+def select_rows(source: Rows, indices: np.ndarray) -> Rows:
+    """`take_rows`, but those of a dense array are gathered only as they are read."""
+    if isinstance(source, Selected):
+        return select_rows(source.source, source.indices[indices])
+    if isinstance(source, np.ndarray) and len(indices) < len(source):
+        return Selected(source, indices)
+    return take_rows(source, indices)
+
+
 def on_rows(task: Callable[[Rows], Result], source: Rows, indices: np.ndarray) -> Result:
     """Run `task` on the rows `indices` where they are: on a worker, for a Dask array."""
     if is_dask(source):

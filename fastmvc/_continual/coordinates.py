@@ -9,8 +9,8 @@ from functools import partial
 
 import numpy as np
 
-from fastmvc._backend.arrays import round_mantissa, squared_norms
-from fastmvc._backend.blocks import Block, Rows, in_memory
+from fastmvc._backend.arrays import pad, round_mantissa, squared_norms
+from fastmvc._backend.blocks import Block, Derived, Rows, apply_in_blocks, in_memory, is_dask
 from fastmvc._backend.rows import collect, derive, keep, pad_rows, scatter_rows, store
 from fastmvc._continual.correction import Correction
 from fastmvc._continual.samples import Samples
@@ -74,6 +74,12 @@ class Encoder:
     def width(self) -> int:
         return self.projection.width if self.loadings is None else self.loadings.shape[1]
 
+    def followed_by(self, matrix: np.ndarray) -> "Encoder":
+        """The encoder whose term is this one's @ `matrix`, but nil for a row of zeros."""
+        if self.loadings is not None:
+            return replace(self, loadings=self.loadings @ matrix, zero_term=None)
+        return Encoder(self.projection.followed_by(np.zeros(self.width), matrix))
+
     def _term(self, scores: np.ndarray, present: np.ndarray) -> np.ndarray:
         if self.normalize:
             scores = directions(self.projection, scores, present)
@@ -89,13 +95,16 @@ class Encoder:
             terms[is_zero] = TINY * self.zero_term
         return terms
 
-    def __call__(self, block: Block) -> np.ndarray:
+    def __call__(self, rows: Block) -> np.ndarray:
+        return apply_in_blocks(self._encode, self.projection.block(rows), rows)
+
+    def _encode(self, block: Block) -> np.ndarray:
         scores, present = self.projection(block)
         is_zero = self.projection.zero_rows(block, present)
         return self.with_zero_rows(self._term(scores, present), is_zero)
 
     def rows(self, data: Rows) -> Rows:
-        return derive(self, data, width=self.width, block=self.projection.block(data))
+        return derive(self._encode, data, width=self.width, block=self.projection.block(data))
 
 
 @dataclass(frozen=True)
@@ -131,6 +140,58 @@ def merged(merges: Sequence[Merge], numbers: Sequence[int], *terms: np.ndarray) 
         term = np.zeros((len(terms[0]), len(merge.entry)), np.float32) if absent else given[number]
         coordinates = merge(coordinates, term)
     return coordinates
+
+
+@dataclass(frozen=True)
+class _Pass:
+    """From a block of each of some views, and then any of earlier coordinates, to the new ones.
+
+    For a row that has them all the `merges` are linear. So each is multiplied out, into one of the
+    `folded` encoders and into `carry`, which leaves one product for each block.
+    """
+
+    encoders: tuple[Encoder, ...]
+    merges: tuple[Merge, ...]
+    folded: tuple[Encoder, ...]
+    carry: np.ndarray
+
+    @classmethod
+    def of(cls, encoders: tuple[Encoder, ...], merges: tuple[Merge, ...]) -> "_Pass":
+        # A product is quicker if its rows fill whole vectors.
+        carry, folded = pad(np.eye(merges[-1].entry.shape[1], dtype=np.float32)), []
+        for encoder, merge in zip(encoders[::-1], merges[::-1], strict=True):
+            folded.append(encoder.followed_by(merge.entry @ carry))
+            carry = merge.carry @ carry
+        return cls(encoders, merges, tuple(folded[::-1]), carry)
+
+    def __call__(self, *blocks: Block) -> np.ndarray:
+        terms = (term(block) for term, block in zip(self.folded, blocks, strict=False))
+        total = blocks[-1] @ self.carry if len(self.carry) else next(terms)
+        is_complete = has_view(total)
+        for term in terms:
+            is_complete &= has_view(term)
+            total += term
+        total = total[:, : self.merges[-1].entry.shape[1]]
+        if len(rows := np.flatnonzero(~is_complete)):
+            total[rows] = self._view_by_view([block[rows] for block in blocks])
+        return round_mantissa(total)
+
+    def _view_by_view(self, blocks: list[Block]) -> np.ndarray:
+        coordinates = blocks[-1] if len(self.carry) else np.empty((blocks[0].shape[0], 0))
+        for encoder, merge, block in zip(self.encoders, self.merges, blocks, strict=False):
+            coordinates = merge(coordinates, encoder(block))
+        return coordinates
+
+
+def _after_view(old: Rows, data: Rows, encoder: Encoder, merge: Merge) -> Rows:
+    """Lazy coordinates, from a view that has every row. It joins any pass that `old` awaits."""
+    if isinstance(old, Derived) and isinstance(earlier := old.step, _Pass) and not is_dask(data):
+        step = _Pass.of((*earlier.encoders, encoder), (*earlier.merges, merge))
+        n_views = len(earlier.encoders)
+        sources = *old.sources[:n_views], data, *old.sources[n_views:]
+    else:
+        step, sources = _Pass.of((encoder,), (merge,)), (data, old) if old.shape[1] else (data,)
+    return derive(step, *sources, width=merge.entry.shape[1])
 
 
 @dataclass(frozen=True)
@@ -174,10 +235,15 @@ class Coordinates:
 
         every = None
         if (old := self.all_coordinates) is not None:
-            terms = scatter_rows(encoder.rows(view.data), view.positions, old.shape[0])
-            every = step(old, terms)
+            has_all = isinstance(view.positions, slice) and view.n_rows == old.shape[0]
+            # Raw rows that are here do not travel to Dask's workers.
+            if has_all and (is_dask(view.data) or not is_dask(old)):
+                every = _after_view(old, view.data, encoder, merge)
+            else:
+                terms = scatter_rows(encoder.rows(view.data), view.positions, old.shape[0])
+                every = step(old, terms)
             # Views that are in memory together are read in one pass, with the last of them.
-            if view.is_last or not in_memory(view.data) or in_memory(terms):
+            if view.is_last or not (has_all and in_memory(view.data)):
                 every = store(every)
         fitted = collect(step(self.fitted, term))
         return Coordinates((*self.encoders, encoder), (*self.merges, merge), fitted, every)

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from fastmvc._backend.arrays import column_means
-from fastmvc._backend.blocks import Block
+from fastmvc._backend.blocks import Rows, take
 from fastmvc._backend.rows import sample_rows
 from fastmvc._preprocessing.scaling import (
     DenseScaler,
@@ -24,7 +24,7 @@ from fastmvc._preprocessing.scaling import (
 _ENTRIES = 10**6
 
 
-def depth_direction(sample: Block, scaler: Scaler, rng: np.random.Generator) -> np.ndarray | None:
+def depth_direction(sample: Rows, scaler: Scaler, rng: np.random.Generator) -> np.ndarray | None:
     """The unit vector along which the scaled rows' mean moves when half of the counts are lost.
 
     Sparse weights that are not counts lose half of their entries. None for other views.
@@ -32,7 +32,7 @@ def depth_direction(sample: Block, scaler: Scaler, rng: np.random.Generator) -> 
     if not (scaler.by_total if isinstance(scaler, DenseScaler) else scaler.name == "tfidf"):
         return None
     background = scaler.background if isinstance(scaler, SparseScaler) else 0.0
-    rows = as_sparse(sample, background)
+    rows = as_sparse(take(sample, np.arange(sample.shape[0])), background)
     rows = rows[sample_rows(rows.shape[0], 1 + _ENTRIES * rows.shape[0] // (rows.nnz + 1), rng)]
     thinned, unit = rows.copy(), count_unit(rows.data)
     if unit is None:

@@ -9,7 +9,7 @@ from fastmvc._backend.arrays import Sparse, column_means, multiply
 from fastmvc._backend.blocks import Block, Rows, block_rows, row_blocks, stack, take
 from fastmvc._backend.graphs import normalize, row_sums
 from fastmvc._backend.resources import require_memory
-from fastmvc._backend.rows import collect, derive, sample_rows, take_rows
+from fastmvc._backend.rows import collect, derive, sample_rows, select_rows, take_rows
 from fastmvc._backend.threads import parallel_map
 from fastmvc._input.intake import View, require_square
 from fastmvc._input.markers import Features, Graph, Kernel, Partition
@@ -26,7 +26,8 @@ from fastmvc._preprocessing.scaling import (
     fit_scaler,
     fit_sparse_scaler,
 )
-from fastmvc._solvers.components import leading_axes
+from fastmvc._solvers.algebra import principal_axes
+from fastmvc._solvers.components import is_narrow, leading_axes, scatter_matrix
 from fastmvc._solvers.seeds import stage_rng
 from fastmvc._solvers.spectral import graph_embedding
 
@@ -102,17 +103,17 @@ def _has_values(block: Block) -> np.ndarray:
     return ~np.isnan(np.fmax.reduce(as_dense(block), 1))
 
 
-def _sample(data: Rows, size: int, seed: int) -> Block:
+def _sample(data: Rows, size: int, seed: int) -> Rows:
     """Rows to fit on, from among those that are not all NaN."""
     rng, rows = view_rng(seed), np.arange(data.shape[0])
-    sample = take_rows(data, sample_rows(len(rows), size, rng))
+    sample = select_rows(data, sample_rows(len(rows), size, rng))
     if len(rows) <= size:
         return sample
     if not sp.issparse(sample) and _has_values(sample[:: size // 128]).mean() < 0.5:
         known = derive(_has_values, data, width=None, block=block_rows(data.shape[1]), dtype=bool)
         rows = np.flatnonzero(collect(known))
         if len(rows):
-            sample = take_rows(data, rows[sample_rows(len(rows), size, rng)])
+            sample = select_rows(data, rows[sample_rows(len(rows), size, rng)])
     # A word that only a rare cluster has is in too few rows for a sample.
     if len(rows) > size and background_of(sample[:: size // 512]) == 0:
         rows = rows[sample_rows(len(rows), _VOCABULARY_SAMPLE, rng)]
@@ -123,7 +124,7 @@ def _sample(data: Rows, size: int, seed: int) -> Block:
     return sample
 
 
-def _scale_all(scaler: Scaler, sample: Block) -> np.ndarray | Sparse:
+def _scale_all(scaler: Scaler, sample: Rows) -> np.ndarray | Sparse:
     """The scaled rows of the samples that are present."""
     if isinstance(scaler, SparseScaler):
         rows, present = scaler(sample)
@@ -142,7 +143,8 @@ def _scale_all(scaler: Scaler, sample: Block) -> np.ndarray | Sparse:
 def _fit_features(view: View, scaling: str, n_components: int, n_passes: int, seed: int) -> _Fit:
     """Principal components; from more rows and passes if they barely rise above the noise."""
     size, width = max(_SAMPLE, 4 * n_components), view.data.shape[1]
-    sample = few = _sample(view.data, size, seed)
+    sample = _sample(view.data, size, seed)
+    sample = few = take(sample, np.arange(sample.shape[0]))
     scaler = fit_scaler(few, scaling)
     if isinstance(scaler, SparseScaler):
         sample = few[sample_rows(few.shape[0], _SPARSE_SAMPLE, view_rng(seed))]
@@ -160,17 +162,39 @@ def _fit_features(view: View, scaling: str, n_components: int, n_passes: int, se
     return fit
 
 
-def _fit_scaled(
-    sample: Block, scaler: Scaler, n_components: int, n_passes: int, seed: int
-) -> tuple[_Fit, float]:
-    """The fit, and its first component's variance over the noise's edge."""
+def _components(
+    sample: Rows, scaler: Scaler, n_components: int, n_passes: int, seed: int
+) -> tuple[int, np.ndarray, np.ndarray, np.ndarray, np.ndarray] | None:
+    """Of the scaled rows that are present: their number, `column_means` and `leading_axes`."""
+    n_rows, width = sample.shape
+    if isinstance(scaler, DenseScaler) and is_narrow(n_rows, width + 1, n_components):
+
+        def present_rows(block: Block) -> np.ndarray:
+            scaled, present = scaler(block)
+            return scaled if present.all() else scaled[present]
+
+        n_rows, mean, scatter = scatter_matrix(present_rows, sample)
+        if n_rows < 2:
+            return None
+        squares = np.diag(scatter) / n_rows + mean**2
+        return n_rows, mean, squares, *principal_axes(scatter, n_components)
     scaled = _scale_all(scaler, sample)
-    n_rows, width = scaled.shape
-    nothing = (scaler, np.zeros((width, 0)), np.zeros(0), Noise()), 0.0
-    if n_rows < 2 or not scaler.gain.any():
-        return nothing
+    if scaled.shape[0] < 2 or not scaler.gain.any():
+        return None
     mean, squares = column_means(scaled)
     sizes, axes = leading_axes(scaled, mean, n_components, n_passes, view_rng(seed))
+    return scaled.shape[0], mean, squares, sizes, axes
+
+
+def _fit_scaled(
+    sample: Rows, scaler: Scaler, n_components: int, n_passes: int, seed: int
+) -> tuple[_Fit, float]:
+    """The fit, and its first component's variance over the noise's edge."""
+    width = len(scaler.gain) + isinstance(scaler, DenseScaler)
+    nothing = (scaler, np.zeros((width, 0)), np.zeros(0), Noise()), 0.0
+    if (found := _components(sample, scaler, n_components, n_passes, seed)) is None:
+        return nothing
+    n_rows, mean, squares, sizes, axes = found
     if not len(sizes) or sizes[0] ** 2 < 1e-9 * n_rows * squares.sum():
         return nothing
     variances = np.maximum(squares - mean.astype(np.float64) ** 2, 0)

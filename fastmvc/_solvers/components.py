@@ -1,12 +1,44 @@
-"""Leading principal axes of a dense or sparse sample, by subspace iteration."""
+"""Leading principal axes of a dense or sparse sample, by subspace iteration or directly."""
+
+from collections.abc import Callable
 
 import numpy as np
 
 from fastmvc._backend.arrays import Sparse, cross, gram, multiply
+from fastmvc._backend.blocks import Block, Rows, sum_over
+from fastmvc._backend.rows import ROW_BLOCK
 from fastmvc._kernels.simd import LANES
 from fastmvc._solvers.algebra import principal_axes
 
 _DIRECT_WIDTH = 160
+
+
+def _subspace_size(n_rows: int, width: int, n_axes: int) -> int:
+    return min(-(-(n_axes + 10) // LANES) * LANES, n_rows, width)
+
+
+def is_narrow(n_rows: int, width: int, n_axes: int) -> bool:
+    """Whether a dense sample's axes come sooner from its scatter matrix than by iteration."""
+    return width <= max(_DIRECT_WIDTH, min(n_rows // 12, 8 * _subspace_size(n_rows, width, n_axes)))
+
+
+def scatter_matrix(
+    prepare: Callable[[Block], np.ndarray], sample: Rows
+) -> tuple[int, np.ndarray, np.ndarray]:
+    """The number, the mean and Σ(x − mean)(x − mean)ᵀ of the rows x that `prepare` makes, afresh,
+    from each block of the `sample`. They are never all in memory."""
+    # Sums about a rough mean lose no digits in float32.
+    few = prepare(sample[:: 1 + sample.shape[0] // 256])
+    origin = few.sum(0) / max(len(few), 1)
+
+    def step(block: Block) -> tuple[int, np.ndarray, np.ndarray]:
+        rows = prepare(block)
+        rows -= origin
+        return len(rows), np.ones(len(rows), np.float32) @ rows, rows.T @ rows
+
+    n_rows, sums, products = sum_over(step, sample, ROW_BLOCK)
+    shift = sums / max(n_rows, 1)
+    return int(n_rows), origin + shift, products - np.outer(sums, shift)
 
 
 def leading_axes(
@@ -21,8 +53,7 @@ def leading_axes(
     The mean is taken off the products, so a sparse sample stays sparse.
     """
     n_rows, width = sample.shape
-    size = min(-(-(n_axes + 10) // LANES) * LANES, n_rows, width)
-    if not isinstance(sample, Sparse) and width <= max(_DIRECT_WIDTH, min(n_rows // 12, 8 * size)):
+    if not isinstance(sample, Sparse) and is_narrow(n_rows, width, n_axes):
         centered = sample - mean
         values, axes = principal_axes(cross(centered, centered), n_axes)
         return values, axes.astype(np.float32)
@@ -36,7 +67,9 @@ def leading_axes(
         # The basis is centered, so the mean's share of this product is zero.
         return multiply(transposed, basis)
 
-    basis = rng.random((n_rows, size), np.float32) - np.float32(0.5)
+    basis = rng.random((n_rows, _subspace_size(n_rows, width, n_axes)), np.float32) - np.float32(
+        0.5
+    )
     if mean.any():
         basis -= basis.mean(0)
     for _ in range(n_passes):
