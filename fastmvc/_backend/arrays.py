@@ -148,10 +148,8 @@ def lift_rows(points: np.ndarray, lift: float) -> np.ndarray:
     out = np.empty((len(points), points.shape[1] + 1), np.float32)
 
     def step(span: slice) -> None:
-        lifted = np.empty_like(out[span])
-        lifted[:, :-1] = points[span]
-        lifted[:, -1] = (squared_norms(points[span]) > 0) * np.float32(lift)
-        unit_rows(lifted, out[span])
+        out[span, -1] = lift
+        unit_rows(np.ascontiguousarray(points[span], np.float32), out[span])
 
     parallel_map(step, row_blocks(len(points), ROW_BLOCK))
     return out

@@ -6,11 +6,15 @@ import numpy as np
 
 from fastmvc._backend.arrays import lift_rows, normalize_rows, squared_norms
 from fastmvc._backend.assign import assign, find_repeats
+from fastmvc._backend.fixed_point import FixedPointRows, Groups
+from fastmvc._backend.rows import collect, derive
 from fastmvc._continual.coordinates import restored
 from fastmvc._solvers.landmarks import LandmarkRegressor
 
 # Inputs this close in every column are the same row, up to the rounding of stored coordinates.
 _SAME_ROW = 1e-3
+# Among this many landmarks a search in fixed point is worth its rounding and its compiling.
+_MANY_LANDMARKS = 200
 
 
 @dataclass(frozen=True)
@@ -40,10 +44,18 @@ class Predictor:
     radius: float | None = None
 
     def _scaled(self, coordinates: np.ndarray) -> np.ndarray:
-        return restored(coordinates)[:, : len(self.scale)] * self.scale
+        leading = restored(coordinates)[:, : len(self.scale)]
+        return leading if (self.scale == 1).all() else leading * self.scale
 
     def _inputs(self, scaled: np.ndarray) -> np.ndarray:
         return normalize_rows(scaled) if self.lift is None else lift_rows(scaled, self.lift)
+
+    def _nearest_landmarks(self, inputs: np.ndarray) -> np.ndarray:
+        landmarks = self.regressor.landmarks
+        if len(landmarks) < _MANY_LANDMARKS or not len(inputs):
+            return assign(inputs, landmarks)
+        pairs = Groups.all_pairs(np.arange(len(inputs)), np.arange(len(landmarks)))
+        return FixedPointRows.of(inputs).closest(pairs, 1, among=FixedPointRows.of(landmarks))[:, 0]
 
     def embed(self, coordinates: np.ndarray) -> np.ndarray:
         """Zeros for a row of which no view tells anything."""
@@ -58,7 +70,7 @@ class Predictor:
         if (known := self.prototypes) is None:
             labels = assign(self.regressor(inputs), centers).astype(np.int64)
         else:
-            labels = known.labels[assign(inputs, self.regressor.landmarks)]
+            labels = known.labels[self._nearest_landmarks(inputs)]
             repeated = find_repeats(inputs, known.exceptions, _SAME_ROW)
             labels[repeated >= 0] = known.exception_labels[repeated[repeated >= 0]]
         return np.where(squared_norms(inputs) > 0, labels, -1)
@@ -76,11 +88,16 @@ class Predictor:
         self, landmark_labels: np.ndarray, coordinates: np.ndarray, labels: np.ndarray
     ) -> "Predictor":
         """One that gives these `labels` to the fitted rows' `coordinates`, where they have one."""
-        inputs = self._inputs(self._scaled(coordinates))
-        nearest = landmark_labels[assign(inputs, self.regressor.landmarks)]
+
+        def step(block: np.ndarray) -> np.ndarray:
+            return landmark_labels[self._nearest_landmarks(self._inputs(self._scaled(block)))]
+
+        nearest = collect(derive(step, coordinates, width=None, dtype=np.int64))
         rows = np.flatnonzero((labels >= 0) & (labels != nearest))
-        rows = rows[np.argsort(inputs[rows, 0], kind="stable")]
-        return replace(self, prototypes=Prototypes(landmark_labels, inputs[rows], labels[rows]))
+        inputs = self._inputs(self._scaled(coordinates[rows]))
+        order = np.argsort(inputs[:, 0], kind="stable")
+        prototypes = Prototypes(landmark_labels, inputs[order], labels[rows[order]])
+        return replace(self, prototypes=prototypes)
 
     def with_landmarks(self, kept: np.ndarray) -> "Predictor":
         """With only the landmarks that are `kept`. It must have prototypes."""

@@ -65,12 +65,12 @@ def fitted_model(
     step = partial(predictor.label, centers)
     found = collect(derive(step, state.coordinates.every, width=None, dtype=np.int64))
     levels = replace(levels, finest=constrained(found, levels, samples.constraints))
-    embedding = scatter_rows(embedding, rows, len(sketch))
+    embedding = _rounded_rows(embedding, rows, len(sketch))
     if len(late := np.flatnonzero(row_labels < 0)):
-        embedding[late] = predictor.embed(sketch[late])
+        embedding[late] = round_mantissa(predictor.embed(sketch[late]))
     labels = levels.labels_of(levels.finest)
     clustering = Clustering(labels, centers, objective, True, partition.k_scores)
-    return ContinualModel(state, clustering, round_mantissa(embedding), predictor, levels)
+    return ContinualModel(state, clustering, embedding, predictor, levels)
 
 
 def empty_model(state: AnyState, n_clusters: int) -> ContinualModel[AnyState]:
@@ -82,6 +82,13 @@ def empty_model(state: AnyState, n_clusters: int) -> ContinualModel[AnyState]:
     clustering = Clustering(labels, np.repeat(origin, n_clusters, 0), np.empty(0), True)
     predictor = Predictor(np.ones(width - 1, np.float32), regressor, 0.0)
     return ContinualModel(state, clustering, np.repeat(origin, samples.n_fitted, 0), predictor)
+
+
+def _rounded_rows(embedding: np.ndarray, rows: np.ndarray, n_rows: int) -> np.ndarray:
+    """The nodes' `embedding`, rounded, at their `rows`. The other rows are left to be filled."""
+    nodes = scatter_rows(np.arange(len(rows)), rows, n_rows)
+    width = embedding.shape[1]
+    return collect(derive(lambda part: round_mantissa(embedding.take(part, 0)), nodes, width=width))
 
 
 def _first_of_each(labels: np.ndarray) -> np.ndarray:

@@ -112,11 +112,18 @@ def scale_sparse(
 
 @kernel
 def unit_rows(points: np.ndarray, out: np.ndarray) -> None:
-    """Scale each row to unit length; a zero row stays zero."""
+    """Scale each row to unit length; a zero row stays zero.
+
+    If `out` has one more column, the values that it holds there join the rows.
+    """
     for i in range(points.shape[0]):
         row, scaled, square = points[i], out[i], np.float32(0)
         for j in range(len(row)):
             square += row[j] * row[j]
-        factor = np.float32(1) / np.sqrt(square) if square > 0 else np.float32(0)
+        is_lifted = len(scaled) > len(row)
+        lift = scaled[len(row)] if is_lifted else np.float32(0)
+        factor = np.float32(1) / np.sqrt(square + lift * lift) if square > 0 else np.float32(0)
         for j in range(len(row)):
             scaled[j] = row[j] * factor
+        if is_lifted:
+            scaled[len(row)] = lift * factor
