@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastmvc import FastMVC, Kernel, Partition
+from fastmvc._continual.coordinates import merged, restored
 from fastmvc.metrics import accuracy
 from tests.data import K, blobs, classes, dense_view, frame, mixed, rows_named
 
@@ -129,6 +130,19 @@ def test_rows_beyond_max_samples_are_labeled_as_new_samples(make_continual):
     assert np.mean(model.predict(views) == model.labels_) > 0.99
     same = np.isclose(model.transform(views), model.embedding_, atol=1e-3).all(1)
     assert same.sum() >= 2500 - 300 - 5
+
+
+@pytest.mark.parametrize("n_first", [1, 2, 3])
+def test_the_pass_over_all_rows_equals_merging_view_by_view(make_continual, n_first):
+    views, _ = mixed(700)
+    views[0][::7], views[1][::5] = np.nan, 0
+    model = make_continual(max_samples=200).fit(views[:n_first])
+    for view in views[n_first:]:
+        model.add_view(view)
+    coordinates = model._model.state.coordinates
+    terms = [encode(view) for encode, view in zip(coordinates.encoders, views, strict=True)]
+    expected = restored(merged(coordinates.merges, range(3), *terms))
+    assert_allclose(restored(coordinates.every), expected, atol=2e-3 * np.abs(expected).max())
 
 
 def test_max_samples_with_add_view_and_new_ids(make_continual):

@@ -9,7 +9,10 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastmvc import Features, Kernel
+from fastmvc._continual.predictor import Predictor
+from fastmvc._solvers.landmarks import LandmarkRegressor
 from fastmvc.metrics import accuracy
+from tests import plain
 from tests.data import blobs, frame, mixed, peak_bytes, rows_of
 
 VIEWS, TRUTH = mixed(400)
@@ -144,3 +147,18 @@ def test_held_out_samples_do_as_well_and_confidence_ranks_them(make):
 def test_errors_name_the_cause(model, views, cause):
     with pytest.raises(ValueError, match=cause):
         model.predict(views)
+
+
+@pytest.mark.parametrize("n_landmarks", [30, 300])
+def test_a_row_gets_the_label_of_its_nearest_landmark_or_the_one_it_was_given(n_landmarks):
+    rng = np.random.default_rng(0)
+    rows = rng.standard_normal((2500, 9), np.float32)
+    inputs = plain.unit_rows(rows)
+    landmarks = (inputs[:n_landmarks] * rng.uniform(0.5, 1, (n_landmarks, 1))).astype(np.float32)
+    wanted = np.where(np.arange(len(rows)) % 100, -1, n_landmarks)
+    predictor = Predictor(np.ones(9, np.float32), LandmarkRegressor(None, landmarks, None))
+    labels = predictor.with_prototypes(np.arange(n_landmarks), rows, wanted).label(None, rows)
+    assert_array_equal(labels[wanted >= 0], n_landmarks)
+    distances = np.linalg.norm(inputs[wanted < 0, None] - landmarks, axis=2)
+    found = distances[np.arange(len(distances)), labels[wanted < 0]]
+    assert_allclose(found, distances.min(1), atol=3e-4)

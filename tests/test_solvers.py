@@ -15,7 +15,7 @@ from fastmvc._cicag.algorithm import Progress, rebalanced, solve, update_anchors
 from fastmvc._cicag.graphs import AnchorModel, pull_together, update_graphs
 from fastmvc._solvers import kmeans
 from fastmvc._solvers.algebra import inverse_root
-from fastmvc._solvers.components import leading_axes
+from fastmvc._solvers.components import leading_axes, scatter_matrix
 from fastmvc._solvers.spectral import graph_embedding
 from fastmvc.metrics import accuracy
 from tests import plain
@@ -165,6 +165,15 @@ def test_leading_axes_match_the_svd(storage):
     _, expected, right = np.linalg.svd(dense - dense.mean(0), full_matrices=False)
     assert_allclose(values, expected[:5], 1e-3)
     assert_allclose(axes @ axes.T, right[:5].T @ right[:5], atol=2e-3)
+
+
+def test_the_scatter_matrix_of_rows_far_from_the_origin():
+    sample = np.random.default_rng(0).normal(1000, size=(5000, 7)).astype(np.float32)
+    n_rows, mean, scatter = scatter_matrix(lambda block: block[block[:, 0] > 999], sample)
+    kept = sample[sample[:, 0] > 999].astype(np.float64)
+    assert n_rows == len(kept)
+    assert_allclose(mean, kept.mean(0), atol=1e-5)
+    assert_allclose(scatter / n_rows, np.cov(kept.T, bias=True), atol=1e-5)
 
 
 def test_base_partition_spans_the_leading_eigenvectors_of_the_centered_kernel():

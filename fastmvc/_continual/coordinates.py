@@ -125,8 +125,9 @@ class Merge:
         if self.term_from_old is not None and self.old_from_term is not None:
             has_old, has_term = has_view(old), has_view(term)
             if (has_old != has_term).any():
-                term = np.where((has_old > has_term)[:, None], old @ self.term_from_old, term)
-                old = np.where((has_term > has_old)[:, None], term @ self.old_from_term, old)
+                old, term = old.copy(), term.copy()
+                term[has_old > has_term] = old[has_old > has_term] @ self.term_from_old
+                old[has_term > has_old] = term[has_term > has_old] @ self.old_from_term
         merged = term @ self.entry
         merged += old @ self.carry
         return merged
