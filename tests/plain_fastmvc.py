@@ -247,6 +247,28 @@ def valley(graph, points, smaller, larger, z_score):
     return ratios[density < 0.8 * peaks].min(initial=np.inf)
 
 
+def spectral_embedding(links, n_clusters):
+    """The faded unit rows, and how far they can be trusted."""
+    values, vectors = np.linalg.eigh(np.eye(len(links)) - normalized(links))
+    last, gap = np.maximum(values[n_clusters - 1 : n_clusters + 1], 1e-6)
+    faded = (vectors * np.exp(-values / gap))[:, : n_clusters + 3]
+    return unit_rows(faded), 1 / (1 + (0.002 * last / gap**2) ** 2)
+
+
+def join_halves(points, labels):
+    """Until every cluster's nearest is 3.3 of its standard deviations away, along their line."""
+    while len(names := np.unique(labels)) > 1:
+        centers, joined = np.array([points[labels == c].mean(0) for c in names]), labels.copy()
+        nearest = np.argsort(squared_distances(centers))[:, 1]
+        for own, other, line in zip(names, names[nearest], centers - centers[nearest], strict=True):
+            if line @ line < 3.3 * np.std(points[labels == own] @ line):
+                joined[joined == joined[labels == own][0]] = joined[labels == other][0]
+        if (joined == labels).all():
+            break
+        labels = joined
+    return labels
+
+
 def score(graph, points, labels):
     """The squared modularity times the mean silhouette, by squared distances."""
     members = np.eye(labels.max() + 1)[labels]

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from fastmvc import FastMVC
 from fastmvc._backend.arrays import Sparse
 from fastmvc._continual import coordinates
-from fastmvc._fastmvc import graph, hartigan, modes, partition, signal, sketch, tree
+from fastmvc._fastmvc import graph, hartigan, modes, partition, signal, sketch, start, tree
 from fastmvc._fastmvc.leaves import Leaves
 from fastmvc._fastmvc.view_weights import ViewAgreement
 from tests import plain_fastmvc as plain
@@ -205,6 +205,24 @@ def test_the_valley_test_turns_at_the_plain_depth(rng):
         asked = replace(separation, valley=depth + margin, z_score=z_score)
         found = modes._has_valley(leaves, own, pair[None], *leaves.clusters(own), asked)
         assert found == [margin > 0]
+
+
+@given(generators, st.integers(2, 5), st.sampled_from([1e-4, 1e-3, 0.1]))
+def test_the_spectral_embedding_of_the_leaves(rng, n_clusters, coupling):
+    links = single(coupling * rng.random((12, 12)) + np.diag(rng.uniform(1, 5, 12)))
+    links = links + links.T
+    found, certainty = start.spectral_embedding(stored(links), n_clusters)
+    expected = plain.spectral_embedding(links.astype(float), n_clusters)
+    assert_allclose(gram(found), gram(expected[0]), atol=1e-4)
+    assert_allclose(certainty, expected[1], rtol=1e-3)
+
+
+@given(generators, st.sampled_from([0.2, 0.5, 1]))
+def test_which_clusters_are_halves(rng, noise):
+    edges, points, labels = scene(rng, 6, noise)
+    found = modes.join_halves(Leaves.of(stored(edges), single(points), labels), np.arange(6))
+    found, expected = found[labels], plain.join_halves(points, labels)
+    assert_array_equal(found[:, None] == found, expected[:, None] == expected)
 
 
 @given(generators, st.integers(2, 6))

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import make_moons
 from sklearn.metrics import adjusted_rand_score as ari
 
+from benchmarks.data import long_tailed, synthetic
 from fastmvc import FastMVC
 from fastmvc.metrics import accuracy
 from tests.data import K, classes, text_view
@@ -82,6 +84,13 @@ def test_the_weaker_of_two_related_views_weighs_less(rng):
     assert 0 < weak < strong / 2
 
 
+def test_views_that_spread_the_same_signal_over_more_columns_weigh_about_as_much():
+    views, truth = synthetic(8000, 60, (40, 100, 300))
+    model = fit(views, 60)
+    assert model.view_weights_.min() > 0.25
+    assert accuracy(truth, model.labels_) > 0.9
+
+
 def test_views_with_few_samples_in_common_do_not_split_by_view(rng):
     truth = classes(800)
     first, second = gaussians(truth, rng), gaussians(truth, rng, 30)
@@ -115,6 +124,35 @@ def test_a_giant_cluster_stays_whole_beside_rare_ones(rng, sizes):
 def test_rare_clusters_that_add_little_variance(rng, sizes, width, spread, n_clusters):
     truth = of_sizes(sizes, rng)
     assert ari(truth, fit([gaussians(truth, rng, width, spread)], n_clusters).labels_) > 0.95
+
+
+@pytest.mark.parametrize("n_clusters", [14, "auto"])
+def test_a_long_tail_of_clusters_in_noisy_views(n_clusters):
+    views, truth = long_tailed(12_000, 14)
+    labels = fit(views, n_clusters).labels_
+    assert len(set(labels)) == 14
+    assert accuracy(truth, labels) > 0.998
+
+
+def test_a_small_island_leaves_a_cluster_that_smoothing_has_rippled():
+    for rng in map(np.random.default_rng, range(4)):
+        truth = of_sizes([500, 10], rng)
+        assert accuracy(truth, fit([gaussians(truth, rng)], 2).labels_) == 1
+
+
+def test_curved_clusters():
+    points, truth = make_moons(1500, noise=0.06, random_state=0)
+    assert accuracy(truth, fit([points], 2).labels_) == 1
+
+
+def test_more_components_than_clusters_are_grouped_by_distance(rng):
+    fine = of_sizes([30] * 40, rng)
+    centers = rng.normal(0, 6, (5, 20))[np.arange(40) % 5] + rng.normal(0, 2, (40, 20))
+    assert accuracy(fine % 5, fit([rng.normal(centers[fine], 0.5)], 5).labels_) == 1
+
+
+def test_a_narrow_view_of_noise_makes_no_clusters(rng):
+    assert fit([rng.normal(size=(5000, width)) for width in (50, 3)], "auto").n_clusters_ == 1
 
 
 def test_a_rare_cluster_does_not_make_a_large_one_split(rng):

@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.cases.methods import fitted_accuracy
 from benchmarks.data import SPECIAL, load
 from benchmarks.report.parts import BLANK, Header, Parts, Size, decimals
-from fastmvc._fastmvc import algorithm, graph, partition, signal
+from fastmvc._fastmvc import algorithm, graph, signal, start
 from fastmvc._fastmvc.view_weights import ViewAgreement
 from fastmvc._preprocessing import reduction
 
@@ -25,7 +25,8 @@ VARIANTS = {
     ),
     "No smoothing": partial(patch.object, graph, "_STEPS", 0),
     "No sharpening": partial(patch.object, algorithm, "sharpen", lambda matrix, _: matrix),
-    "k-means is not corrected": partial(patch.object, partition, "_SAME_START", 100.0),
+    "No spectral embedding": partial(patch.object, start, "_SPECTRAL", 0.0),
+    "k-means is not corrected": partial(patch.object, algorithm, "corrected", lambda same: same),
 }
 
 

@@ -42,6 +42,11 @@ def row_sums(matrix: Sparse) -> np.ndarray:
     return sums
 
 
+def retention(links: Sparse) -> np.ndarray:
+    """For each node of a graph of clusters, the share of its edges that stay inside it."""
+    return links.to_scipy().diagonal() / (row_sums(links) + np.float32(1e-30))
+
+
 def scale_edges(graph: Sparse, factors: np.ndarray) -> Sparse:
     """Multiply each entry (i, j) by factors[i]·factors[j], in place."""
     arrays = *graph.arrays, factors

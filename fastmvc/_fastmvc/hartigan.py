@@ -7,7 +7,7 @@ import numpy as np
 from fastmvc._backend.arrays import squared_norms
 from fastmvc._backend.assign import label_means, most_similar
 from fastmvc._backend.communities import contract
-from fastmvc._backend.graphs import row_sums
+from fastmvc._backend.graphs import retention
 from fastmvc._fastmvc.leaves import Leaves
 from fastmvc._fastmvc.partition import Partition
 
@@ -42,7 +42,7 @@ def reassigned(partition: Partition, points: np.ndarray, rng: np.random.Generato
     """
     leaves, n_clusters = partition.leaves, partition.labels.max() + 1
     links, before = contract(leaves.links, partition.labels), partition.labels[leaves.of_row]
-    is_faint = links.to_scipy().diagonal() < _RETENTION * row_sums(links)
+    is_faint = retention(links) < _RETENTION
     rows, labels = np.flatnonzero(is_faint[before]), before.copy()
     if not len(rows):
         return partition

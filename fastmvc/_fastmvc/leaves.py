@@ -48,9 +48,13 @@ class Leaves:
         """Each leaf's label, from labels of the rows that are the same throughout a leaf."""
         return row_labels[self.members[self.starts[:-1]]]
 
+    def sizes_of(self, labels: np.ndarray) -> np.ndarray:
+        """The rows in each of a partition's clusters."""
+        return np.bincount(labels, self.sizes)
+
     def clusters(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The sizes and the centers of a partition's clusters."""
-        sizes, counts = np.bincount(labels, self.sizes), np.bincount(labels)
+        sizes, counts = self.sizes_of(labels), np.bincount(labels)
         means = label_means(self.sums, labels, len(sizes))
         return sizes, means * (counts / np.maximum(sizes, 1)).astype(np.float32)[:, None]
 

@@ -14,7 +14,7 @@ from fastmvc._backend.communities import (
     links_to_label,
     move_nodes,
 )
-from fastmvc._backend.graphs import row_sums
+from fastmvc._backend.graphs import retention, row_sums
 from fastmvc._fastmvc.leaves import N_LEAVES, Leaves
 from fastmvc._fastmvc.modes import Separation, join_halves, merge_unimodal
 from fastmvc._fastmvc.tree import cut, merge_tree
@@ -25,6 +25,9 @@ _GAP = {"valley": 0.5, "z_score": 1.5}
 # Discounts on the log cost of a merge inside a k-means cluster, and inside a mode that it cut up.
 _SAME_START, _SAME_WHOLE = 3.5, 7.0
 _SLIVER = 3
+# A mode that keeps this share of its edges, and has under this share of a k-means cluster's rows,
+# does not count as inside it.
+_ISLAND, _RARE = 0.99, 0.15
 _CANDIDATES, _SCORED_ROWS = 32, 2000
 # The scores are noisy, so the middle of those this close to the best is steadier than the best.
 _PLATEAU = 0.02
@@ -77,11 +80,13 @@ def corrected(start: Partition) -> Partition:
     """As many clusters as `start` has, from k-means, which cuts large clusters and hides small
     ones. A mode leaves its cluster where two others are the halves of one."""
     leaves, modes, n_clusters = start.leaves, start.modes, start.labels.max() + 1
-    # A sliver that the start cut off a community has few links, and would stay a cluster.
+    # A sliver that the start cut off a leaf has few links, and would stay a cluster.
     usual = sp.csr_array((leaves.sizes, (modes, start.labels))).argmax(1)[modes]
     labels = consecutive(np.where(leaves.sizes < _SLIVER, usual, start.labels))
     wholes = intersect(modes, join_halves(leaves, labels))
-    discounts = (labels, _SAME_START), (wholes, _SAME_WHOLE)
+    is_island = retention(contract(leaves.links, modes))[modes] > _ISLAND
+    is_island &= leaves.sizes_of(modes)[modes] < _RARE * leaves.sizes_of(labels)[labels]
+    discounts = (intersect(labels, is_island * (modes + 1)), _SAME_START), (wholes, _SAME_WHOLE)
     return replace(start, labels=cut(merge_tree(leaves, discounts), n_clusters))
 
 
@@ -96,9 +101,7 @@ def discovered(leaves: Leaves, separation: Separation) -> Partition:
     start = candidates[best[len(best) // 2]]
     modes = _modes(leaves, start, separation)
     broad = merge_unimodal(leaves, start, separation)
-    labels = merge_unimodal(
-        leaves, intersect(broad, modes), replace(separation, **_GAP), broad
-    )
+    labels = merge_unimodal(leaves, intersect(broad, modes), replace(separation, **_GAP), broad)
     # A candidate that outscores the result was overruled, and is not listed.
     n_clusters, score = labels.max() + 1, _score(leaves, labels)
     listed = dict(sorted(zip(counts.tolist(), scores.tolist(), strict=True)))
@@ -123,7 +126,6 @@ def _score(leaves: Leaves, labels: np.ndarray) -> float:
         return 0.0
     links = contract(leaves.links, labels)
     volumes = row_sums(links) / (links.weights.sum() or 1)
-    retention = links.to_scipy().diagonal().sum() / (links.weights.sum() or 1)
     rows = slice(None, None, 1 + len(leaves.points) // _SCORED_ROWS)
     # The points have unit length, so this is half their mean squared distance from a cluster's.
     distances, own = 1 - leaves.points[rows] @ centers.T, labels[leaves.of_row[rows]]
@@ -133,7 +135,8 @@ def _score(leaves: Leaves, labels: np.ndarray) -> float:
     outside = distances.min(1)
     silhouettes = (outside - inside) / np.maximum(np.maximum(outside, inside), 1e-9)
     return float(
-        max(retention - volumes @ volumes, 0) ** 2 * (silhouettes * (sizes[own] > 1)).mean()
+        max(volumes @ (retention(links) - volumes), 0) ** 2
+        * (silhouettes * (sizes[own] > 1)).mean()
     )
 
 

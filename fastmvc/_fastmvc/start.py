@@ -11,19 +11,21 @@ from fastmvc._solvers.kmeans import kmeans
 from fastmvc._solvers.spectral import first_gap, heat_kernel_weights, n_directions
 
 # At this roughness, the graph's spectrum counts as much as the points.
-_SPECTRAL = 0.15
-# With a smaller eigengap there are more components than clusters, and any k of them would do.
-_NO_GAP = 5e-4
+_SPECTRAL = 0.12
+# With a smaller eigengap the graph has more components than clusters, and any k would do.
+_NO_GAP = 2e-3
 
 
 def spectral_embedding(links: Sparse, n_clusters: int) -> tuple[np.ndarray, float]:
-    """Of a small graph: the unit rows of its leading eigenvectors, faded, and their eigengap."""
+    """Of a small graph: the unit rows of its leading eigenvectors, faded, and from 0 to 1 how
+    well they are determined: by a large eigengap, or by k components and no more."""
     matrix = links.to_scipy().toarray().astype(np.float64)
     scales = (matrix.sum(1) + 1e-30) ** -0.5
     values, vectors = np.linalg.eigh(scales[:, None] * matrix * scales)
     leading = slice(-1, -1 - n_directions(n_clusters, len(values)), -1)
     faded = vectors[:, leading] * heat_kernel_weights(values[leading], n_clusters)
-    return normalize_rows(faded), first_gap(values[leading], n_clusters)
+    last, gap = (first_gap(values[leading], count) for count in (n_clusters - 1, n_clusters))
+    return normalize_rows(faded), gap**2 / (gap**2 + (_NO_GAP * last / gap) ** 2)
 
 
 def kmeans_start(
@@ -39,8 +41,8 @@ def kmeans_start(
     """
     points = leaves.points
     if (spare := 1 - 2 * n_clusters / min(len(leaves), N_LEAVES)) > 0:
-        spectrum, gap = spectral_embedding(leaves.links, n_clusters)
-        angle = np.float32(np.arctan2(spare * _SPECTRAL**2, roughness**2) * gap / (gap + _NO_GAP))
+        spectrum, certainty = spectral_embedding(leaves.links, n_clusters)
+        angle = np.float32(np.arctan2(spare * _SPECTRAL**2, roughness**2) * certainty)
         points = np.hstack([np.cos(angle) * points, (np.sin(angle) * spectrum)[leaves.of_row]])
     if constraints:
         given = np.ones(len(points), bool), constraints.ties(), constraints.known

@@ -4,7 +4,7 @@ import numpy as np
 
 from fastmvc._backend.arrays import Sparse
 from fastmvc._backend.communities import contract, move_nodes
-from fastmvc._backend.graphs import row_sums
+from fastmvc._backend.graphs import retention
 
 _PASSES = 3
 _CLOSED = 0.9
@@ -16,7 +16,7 @@ def louvain(graph: Sparse, resolution: float) -> np.ndarray:
     labels = move_nodes(graph, np.arange(len(within)), within, resolution, _PASSES)
     links = contract(graph, labels)
     # Among very many communities, modularity would join two for a stray edge.
-    is_closed = links.to_scipy().diagonal() > _CLOSED * row_sums(links)
+    is_closed = retention(links) > _CLOSED
     groups = np.cumsum(is_closed) * is_closed
     merged = move_nodes(links, np.arange(len(groups)), groups, resolution, _PASSES)
     return move_nodes(graph, merged[labels], within, resolution, 1)
