@@ -21,7 +21,7 @@ from fastmvc._fastmvc.tree import cut, merge_tree
 from fastmvc._solvers.louvain import louvain
 
 # Under this share of their lower peak, the density between two clusters is a plain gap.
-_GAP = {"valley": 0.5, "z_score": 1.5}
+_GAP, _GAP_Z_SCORE = 0.5, 1.5
 # Discounts on the log cost of a merge inside a k-means cluster, and inside a mode that it cut up.
 _SAME_START, _SAME_WHOLE = 3.5, 7.0
 _SLIVER = 3
@@ -101,7 +101,8 @@ def discovered(leaves: Leaves, separation: Separation) -> Partition:
     start = candidates[best[len(best) // 2]]
     modes = _modes(leaves, start, separation)
     broad = merge_unimodal(leaves, start, separation)
-    labels = merge_unimodal(leaves, intersect(broad, modes), replace(separation, **_GAP), broad)
+    by_gaps = replace(separation, valley=_GAP, z_score=_GAP_Z_SCORE)
+    labels = merge_unimodal(leaves, intersect(broad, modes), by_gaps, broad)
     # A candidate that outscores the result was overruled, and is not listed.
     n_clusters, score = labels.max() + 1, _score(leaves, labels)
     listed = dict(sorted(zip(counts.tolist(), scores.tolist(), strict=True)))
