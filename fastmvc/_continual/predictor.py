@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastmvc._backend.arrays import lift_rows, normalize_rows, squared_norms
+from fastmvc._backend.arrays import distinct_rows, lift_rows, normalize_rows, squared_norms
 from fastmvc._backend.assign import assign, find_repeats
 from fastmvc._continual.coordinates import restored
 from fastmvc._solvers.landmarks import LandmarkRegressor
@@ -78,7 +78,9 @@ class Predictor:
         """One that gives these `labels` to the fitted rows' `coordinates`, where they have one."""
         inputs = self._inputs(self._scaled(coordinates))
         nearest = landmark_labels[assign(inputs, self.regressor.landmarks)]
-        rows = np.flatnonzero((labels >= 0) & (labels != nearest))
+        differs, sets = (labels >= 0) & (labels != nearest), distinct_rows(inputs)[1]
+        # An exception holds for all copies of its row, so most of them must ask for it.
+        rows = np.flatnonzero(differs & (2 * np.bincount(sets, differs) > np.bincount(sets))[sets])
         rows = rows[np.argsort(inputs[rows, 0], kind="stable")]
         return replace(self, prototypes=Prototypes(landmark_labels, inputs[rows], labels[rows]))
 
