@@ -4,10 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastmvc._backend.arrays import lift_rows, normalize_rows, squared_norms
+from fastmvc._backend.arrays import distinct_rows, lift_rows, normalize_rows, squared_norms
 from fastmvc._backend.assign import assign, find_repeats
 from fastmvc._backend.fixed_point import FixedPointRows, Groups
-from fastmvc._backend.rows import collect, derive
 from fastmvc._continual.coordinates import restored
 from fastmvc._solvers.landmarks import LandmarkRegressor
 
@@ -88,16 +87,13 @@ class Predictor:
         self, landmark_labels: np.ndarray, coordinates: np.ndarray, labels: np.ndarray
     ) -> "Predictor":
         """One that gives these `labels` to the fitted rows' `coordinates`, where they have one."""
-
-        def step(block: np.ndarray) -> np.ndarray:
-            return landmark_labels[self._nearest_landmarks(self._inputs(self._scaled(block)))]
-
-        nearest = collect(derive(step, coordinates, width=None, dtype=np.int64))
-        rows = np.flatnonzero((labels >= 0) & (labels != nearest))
-        inputs = self._inputs(self._scaled(coordinates[rows]))
-        order = np.argsort(inputs[:, 0], kind="stable")
-        prototypes = Prototypes(landmark_labels, inputs[order], labels[rows[order]])
-        return replace(self, prototypes=prototypes)
+        inputs = self._inputs(self._scaled(coordinates))
+        nearest = landmark_labels[self._nearest_landmarks(inputs)]
+        differs, sets = (labels >= 0) & (labels != nearest), distinct_rows(inputs)[1]
+        # An exception holds for all copies of its row, so most of them must ask for it.
+        rows = np.flatnonzero(differs & (2 * np.bincount(sets, differs) > np.bincount(sets))[sets])
+        rows = rows[np.argsort(inputs[rows, 0], kind="stable")]
+        return replace(self, prototypes=Prototypes(landmark_labels, inputs[rows], labels[rows]))
 
     def with_landmarks(self, kept: np.ndarray) -> "Predictor":
         """With only the landmarks that are `kept`. It must have prototypes."""
