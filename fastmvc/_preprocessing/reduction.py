@@ -143,13 +143,16 @@ def _scale_all(scaler: Scaler, sample: Rows) -> np.ndarray | Sparse:
 def _fit_features(view: View, scaling: str, n_components: int, n_passes: int, seed: int) -> _Fit:
     """Principal components; from more rows and passes if they barely rise above the noise."""
     size, width = max(_SAMPLE, 4 * n_components), view.data.shape[1]
+    more = min(int(_COVARIANCE_WORK / (width + 128) ** 2), view.n_rows)
+    if more == view.n_rows:  # Every sample then comes from one reading of a file.
+        view = replace(view, data=select_rows(view.data, np.arange(more)))
     sample = _sample(view.data, size, seed)
     sample = few = take(sample, np.arange(sample.shape[0]))
     scaler = fit_scaler(few, scaling)
     if isinstance(scaler, SparseScaler):
         sample = few[sample_rows(few.shape[0], _SPARSE_SAMPLE, view_rng(seed))]
         return _fit_scaled(sample, scaler, n_components, n_passes, seed)[0]
-    if (more := min(int(_COVARIANCE_WORK / (width + 128) ** 2), view.n_rows)) > size:
+    if more > size:
         sample, size = _sample(view.data, more, seed), more
     fit, strength = _fit_scaled(sample, scaler, n_components, n_passes, seed)
     if scaler.by_total and strength < _NO_SIGNAL:  # The totals are all that the counts tell.
