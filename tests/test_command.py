@@ -545,6 +545,16 @@ def test_batches_come_from_a_file_a_column_or_a_name(run, refused):
     assert "would overwrite" in refused("cluster first.csv --batch sites.csv -o sites.csv")
 
 
+@pytest.mark.parametrize("donors", [np.array(list("pq")), np.array([1, 2])])
+def test_true_labels_are_not_taken_for_batches(run, refused, donors):
+    columns = {"label": np.array(list("xyz"))[CLASSES], "donor": np.resize(donors, len(IDS))}
+    sheet = pd.DataFrame(columns, pd.Index(IDS, name="id"))
+    sheet.to_csv("sheet.csv")
+    assert "--batch-column" in refused("cluster a.csv --batch sheet.csv")
+    sheet.rename(columns={"donor": "Batch"}).to_csv("sheet.csv")
+    assert "--batch are 'Batch'" in run("cluster a.csv --batch sheet.csv").err
+
+
 def test_a_model_without_samples_only_predicts(run, refused):
     fitted = run("cluster a.csv -k 3 --save model --no-samples").out
     assert run("predict model a.csv").out == fitted

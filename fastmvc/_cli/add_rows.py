@@ -34,4 +34,4 @@ def run(args: Namespace) -> None:
         if (truth := read_truth(args, dataset, dataset.sample_ids, n_new, summary)) is not None:
             truth = np.append(np.full(n_earlier, None), truth)
         with writing_fit(args, model, args.model, summary):
-            summary.clusters(model.labels_, model, truth)
+            summary.clusters(model, truth)

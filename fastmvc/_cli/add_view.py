@@ -43,4 +43,4 @@ def run(args: Namespace) -> None:
             truth = read_truth(args, dataset, model.sample_ids_, len(model.labels_), summary)
             with writing_fit(args, model, args.model, summary):
                 summary.views(views, model)
-                summary.clusters(model.labels_, model, truth)
+                summary.clusters(model, truth)

@@ -31,7 +31,7 @@ def run(args: Namespace) -> None:
         description = describe(model, ready) if args.describe else None
         with writing_fit(args, model, args.save, summary, description):
             summary.views(views, model)
-            summary.clusters(model.labels_, model, truth)
+            summary.clusters(model, truth)
 
 
 def _estimator(args: Namespace) -> Any:

@@ -85,7 +85,7 @@ def _read_column(
     paths: list[Path], column: str | None, flag: str, ids: Any, n_samples: int, summary: Summary
 ) -> np.ndarray:
     """A column that is read as labels are, with the messages reworded for its own `flag`."""
-    found = Found(label_column=column)
+    found = Found(label_column=column, for_batches=flag == "batch")
     reworded = partial(
         re.sub, r'label_column="[^"]*" \(--label-column ([^)]*)\)', rf"--{flag}-column \1"
     )

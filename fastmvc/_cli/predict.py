@@ -26,4 +26,4 @@ def run(args: Namespace) -> None:
     summary.lap("labelling")
     truth = read_truth(args, dataset, dataset.sample_ids, len(labels), summary)
     with writing(args, Table(dataset.sample_ids, columns), summary, {}):
-        summary.clusters(labels, model, truth)
+        summary.clusters(model, truth, labels)

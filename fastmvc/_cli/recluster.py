@@ -26,4 +26,4 @@ def run(args: Namespace) -> None:
         model.recluster(args.clusters)
         summary.lap("clustering")
         with writing_fit(args, model, destination, summary):
-            summary.clusters(model.labels_, model, truth)
+            summary.clusters(model, truth)

@@ -49,21 +49,22 @@ class Summary:
             rows.append([str(name), shape, scaling, weight])
         self.say(in_columns(rows))
 
-    def clusters(self, labels: np.ndarray, model: Any, truth: np.ndarray | None) -> None:
+    def clusters(self, model: Any, truth: np.ndarray | None, new: np.ndarray | None = None) -> None:
+        """Of the fitted samples, or else of the labels that the model gave to `new` ones."""
         if self._quiet:
             return
+        labels = model.labels_ if new is None else new
         unlabelled, *sizes = np.bincount(labels + 1, minlength=model.n_clusters_ + 1).tolist()
-        chosen = ", chosen from the data" if model.k_scores_ else ""
+        chosen = ", chosen from the data" if new is None and model.k_scores_ else ""
         self.say(f"{type(model).__name__}: {len(labels):,} samples, {len(sizes)} clusters{chosen}")
         if len(sizes) <= _MOST_SIZES:
             self.say(f"Cluster sizes: {' '.join(map(str, sizes))}")
         else:
             self.say(f"Cluster sizes: {min(sizes)} to {max(sizes)}, median {np.median(sizes):.0f}")
-        counts = [str(level.max() + 1) for level in getattr(model, "levels_", ())]
-        if len(counts) > 1:
-            self.say(f"Clusters at each level: {' '.join(counts)}")
+        if new is None and len(levels := getattr(model, "levels_", ())) > 1:
+            self.say(f"Clusters at each level: {' '.join(map(str, levels.max(1) + 1))}")
         if unlabelled:
-            self.say(f"No view tells anything of {unlabelled:,} sample(s): their cluster is -1")
+            self.say(f"{unlabelled:,} sample(s) are absent from every view: their cluster is -1")
         if truth is not None:
             self._scores(truth, labels)
         self.say(f"Time: {', '.join(self._laps)}")

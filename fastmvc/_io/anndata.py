@@ -19,13 +19,15 @@ _SMALL_BYTES = 1 << 27
 def read_root(root: Any, path: Path, found: Found) -> None:
     usual = list(root["mod"].attrs.get("mod-order", sorted(root["mod"]))) if "mod" in root else []
     holders = {"": root} | {f"{name}/": root["mod"][name] for name in usual}
+    ids = _read_obs(holders, path, found)
+    if found.labels_only:
+        return
     choices = {key: (p, x, var) for p in holders for key, x, var in _matrices(holders[p], p)}
     chosen = found.choose(path, list(choices), [key for key in usual or ["X"] if key in choices])
     if root.attrs.get("axis") == 1 and len({choices[key][0] for key in chosen}) > 1:
         advice = f"join them with anndata.concat, or read one with {flag('variables', chosen[0])}"
         raise ValueError(f"with axis=1 its modalities are different samples, not views: {advice}")
-    ids = _read_obs(holders, path, found)
-    for key in () if found.labels_only else chosen:
+    for key in chosen:
         prefix, matrix, var = choices[key]
         features = None if var is None else np.asarray(_frame(var).index, str)
         if not hasattr(matrix, "read_direct") or matrix.nbytes < _SMALL_BYTES:

@@ -75,7 +75,9 @@ class Found:
     header: bool | None = None
     decimal: str | None = None
     variables: list[str] = field(default_factory=list)
+    # Whether only labels are read, and whether those are to name the samples' batches.
     labels_only: bool = False
+    for_batches: bool = False
     # The (option, value) pairs that some file had a use for, so that a typo does not pass.
     used: set[tuple[str, str]] = field(default_factory=set)
 
@@ -88,6 +90,10 @@ class Found:
 
     def note(self, path: Path, sentence: str) -> None:
         self.notes.append(f"{path.name}: {sentence}.")
+
+    def is_label(self, name: str) -> bool:
+        """Whether a column or a variable of this name holds the labels that are looked for."""
+        return names.is_batch(name) if self.for_batches else names.is_label(name)
 
     def add_labels(self, labels: Part, is_chosen: bool = False) -> None:
         self.used.add(("label_column", labels.name))

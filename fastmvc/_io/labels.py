@@ -31,7 +31,7 @@ def as_classes(data: Any) -> np.ndarray | None:
 
 def offer_series(labels: Part, found: Found) -> None:
     """Record a pandas series as labels if its name says so. MuData's copies have a colon."""
-    if (name := labels.name) == found.label_column or (names.is_label(name) and ":" not in name):
+    if (name := labels.name) == found.label_column or (found.is_label(name) and ":" not in name):
         values = labels.data.astype(object).where(labels.data.notna(), None).to_numpy()
         if labels.data.dtype.kind != "f" or are_whole(values.astype(float)):
             found.add_labels(replace(labels, data=values))
@@ -48,7 +48,9 @@ def take_matrices(found: Found) -> None:
         elif not (is_named and (found.labels_only or names.says_labels(matrix.name))):
             continue
         found.matrices.remove(matrix)
-        found.note(matrix.path, f"is no view; {flag('label_column', 'NAME')} chooses its labels")
+        if not (found.labels_only and found.label_column):
+            advice = f"{flag('label_column', 'NAME')} chooses its labels"
+            found.note(matrix.path, f"is no view; {advice}")
 
 
 def take_rows(table: Any, found: Found) -> None:

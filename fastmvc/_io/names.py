@@ -37,6 +37,7 @@ is_label = _named(
     r"|clusters?(id)?|(cell|sub)types?|groups?|species|diagnosis|outcome|digit|lab",
     _LABEL_WORDS,
 )
+is_batch = _named(word="batch(es)?")
 _SUBJECTS = r"sample|subject|patient|participant|specimen"
 _SAMPLE_TITLES = (
     rf"(({_SUBJECTS}|cell|item|doc|document|image|file|row(?!names)|case|record|user)s?|obs)"

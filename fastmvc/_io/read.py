@@ -97,7 +97,8 @@ def read_labels(paths: Sequence[Path], ids: Any, n_samples: int, found: Found) -
     if not found.labels and n_samples <= 10:
         found.labels = [Part(path.name, path, data) for path, data in found.id_lists.items()]
     if (values := labels.choose(found, ids, n_samples, moved=False)) is None:
-        raise ValueError(" ".join([f"{paths[0]}: found no column titled 'label'.", *found.notes]))
+        problem = f"found no column titled '{'batch' if found.for_batches else 'label'}'."
+        raise ValueError(" ".join([f"{paths[0]}: {problem}", *found.notes]))
     return values
 
 

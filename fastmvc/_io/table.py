@@ -134,6 +134,9 @@ class Table:
             return
         labels = chosen + self._take([c for c in self.columns if self._is_label(c, turned)])
         words = [column for column in self.columns if column.is_text and not column.fault]
+        # True labels must not pass for the batches just because they are the only text.
+        if self.found.for_batches and any(names.is_label(column.title) for column in words):
+            words = [column for column in self.columns if column.is_discrete]
         is_list = words == self.columns or (self._is_for_labels() and bool(labels or words))
         if is_list and not (self.embeddings or has_selection):
             # A list of genes with their kinds describes features, unless it is named as labels.
@@ -150,7 +153,7 @@ class Table:
         if title == left[0].title == "0" and column is left[-1] and left[1:]:
             return column.is_discrete
         # Beside a row for each compound, "class" is the compound's.
-        if not (names.says_labels(title) if turned else names.is_label(title)):
+        if not (names.says_labels(title) if turned else self.found.is_label(title)):
             return False
         # Inside a wide table, "class" is a word that is being counted. Beside x, y is a coordinate.
         is_counted = len(left) > 200 and column not in (left[0], left[-1]) and not column.is_text

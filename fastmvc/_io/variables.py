@@ -86,7 +86,7 @@ def _holds_labels(variable: Part, found: Found, is_alone: bool) -> bool:
     is_usual = any(test(key) for test in (names.is_view, names.is_mask, names.is_split))
     is_words = is_alone and variable.data.dtype.kind == "U"
     is_nameless = is_words or (variable.group and not is_usual)
-    is_candidate = names.is_label(key) or (is_nameless and variable.data.ndim == 1)
+    is_candidate = found.is_label(key) or (is_nameless and variable.data.ndim == 1)
     classes = as_classes(variable.data) if is_candidate else None
     # Names such as label_names and classes also go to a list of the classes.
     return classes is not None and len(np.unique(classes)) < max(len(classes), 2)
