@@ -128,3 +128,15 @@ def test_one_name_in_add_view_is_for_the_views_rows_alone():
     model.add_view(frame(VIEWS[1], slice(590, None)), batch="c")
     batches = model._model.state.samples.batches
     assert_array_equal(batches.names[batches.numbers], np.append(BATCH[:590], ["c"] * 310))
+
+
+def test_a_frame_of_one_column_names_the_batches():
+    views = [frame(view) for view in VIEWS]
+    sites = pd.DataFrame({"site": BATCH}, views[0].index)[::-1]
+    model = FastMVC(K, random_state=0).fit(views, batch=sites)
+    assert_array_equal(model.labels_, fitted().labels_)
+
+
+def test_score_corrects_a_new_batch():
+    model, new = fitted(slice(600)), rows_of(VIEWS, slice(600, None))
+    assert model.score(new, batch="c") > model.score(new)

@@ -283,7 +283,7 @@ class MultiViewClusterer(ClusterMixin, OutputMixin, BaseEstimator, auto_wrap_out
         """
         return self._apply(confidence_rows, views, batch)[0]
 
-    def score(self, views: Any, y: Any = None) -> float:
+    def score(self, views: Any, y: Any = None, *, batch: Any = None) -> float:
         """The mean `confidence` of new samples.
 
         Parameters
@@ -291,12 +291,14 @@ class MultiViewClusterer(ClusterMixin, OutputMixin, BaseEstimator, auto_wrap_out
         views : list, tuple or dict
             Any of the fitted views, as for `predict`.
         y : ignored
+        batch : name, or array-like of shape (n_samples,), optional
+            As for `predict`.
 
         Returns
         -------
         float
         """
-        return float(self.confidence(views).mean())
+        return float(self.confidence(views, batch=batch).mean())
 
     def fit_transform(self, views: Any, y: Any = None, **knowledge: Any) -> np.ndarray:
         """Fit, and return `embedding_`.

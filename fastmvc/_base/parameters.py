@@ -34,6 +34,8 @@ def cluster_count(value: Any, n_samples: int) -> int | None:
     """k, or None if it is to be found."""
     if is_auto(value):
         return None
+    if value is None or isinstance(value, str):
+        raise ValueError(f'n_clusters must be an integer of at least 1 or "auto", not {value!r}')
     if (n_clusters := integer("n_clusters", value)) > n_samples:
         raise ValueError(
             f"n_clusters={n_clusters} is more than the number of samples, n_samples={n_samples}"

@@ -120,6 +120,8 @@ def _as_view(name: Name, given: Any) -> View:
     marked = given if isinstance(given, Marked) else Features(given)
     data = marked.data.to_pandas() if containers.has_stored_index(marked.data) else marked.data
     containers.refuse_unreadable(data)
+    if isinstance(marked, Partition) and hasattr(data, "iloc") and data.shape[1:] == (1,):
+        data = data.iloc[:, 0]  # Its labels may be text, which no other table may hold.
     view = View(name, data, type(marked))
     if hasattr(data, "obs_names"):
         view = replace(view, data=data.X, ids=data.obs_names, columns=data.var_names)
