@@ -15,8 +15,8 @@ import scipy.sparse as sp
 
 import fastmvc
 from fastmvc._cli.main import main
-from fastmvc._cli.outputs import Table
 from fastmvc._cli.stored import chunk_readers
+from fastmvc._cli.tables import Table
 from fastmvc.metrics import accuracy
 from tests import test_batches
 from tests.data import frame

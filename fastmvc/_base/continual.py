@@ -61,7 +61,7 @@ class ContinualClusterer(MultiViewClusterer):
         """
         knowledge = must_link, cannot_link, known_labels
         if isinstance(views, Iterator) and self.view_widths is None:
-            model = self._extend(None, map(_batch, entries(views)), None, knowledge, batch)
+            model = self._extend(None, map(_group_of_one, entries(views)), None, knowledge, batch)
         else:
             checked = self._checked_views(views)
             model = self._extend(None, iter([checked]), len(checked), knowledge, batch)
@@ -139,7 +139,7 @@ class ContinualClusterer(MultiViewClusterer):
     def _extend(
         self,
         before: ContinualModel[Any] | None,
-        batches: Iterator[list[View]],
+        groups: Iterator[list[View]],
         n_views: int | None,
         knowledge: tuple[Any, Any, Any],
         batch: Any,
@@ -150,7 +150,7 @@ class ContinualClusterer(MultiViewClusterer):
         with running(self.n_jobs), stages(self.verbose, n_views and n_views + 1) as begin:
             check_names = self._check_view_settings if n_views is None else None
             settings = self.scaling, self.max_samples, seed, begin, check_names
-            incoming = IncomingViews(before, batches, knowledge, batch, *settings)
+            incoming = IncomingViews(before, groups, knowledge, batch, *settings)
             model = self._update(before, incoming)
             state = replace(model.state, coordinates=model.state.coordinates.kept())
         return with_history(replace(model, state=state), before)
@@ -164,5 +164,5 @@ def with_history(
     return replace(model, history=history.with_step(len(model.projections), labels))
 
 
-def _batch(entry: tuple[Name, Any]) -> list[View]:
+def _group_of_one(entry: tuple[Name, Any]) -> list[View]:
     return [as_view(*entry)]

@@ -29,40 +29,38 @@ def max_fitted(max_samples: Any, n_clusters: int, n_samples: int, samples: Sampl
 
 
 class IncomingViews:
-    """Views come in batches, each of which is checked as a whole before any work is spent on it.
+    """Views come in `groups`: a list is one group, and an iterator gives a group for each view.
 
-    `batch` is the next, aligned to `index`. Prior `knowledge` and the samples' `batch_names` refer
-    to the first. `begin` is told of each stage, and `check_names`, if given, gets the views' names
-    after the last.
+    A group is checked as a whole before any work is spent on it. `pending` holds the views of the
+    current one, aligned to `index`. Prior `knowledge` and the samples' `batch` refer to the first
+    group. `begin` is told of each stage, and `check_names`, if given, gets all names at the end.
     """
 
     def __init__(
         self,
         before: ContinualModel[Any] | None,
-        batches: Iterator[list[View]],
+        groups: Iterator[list[View]],
         knowledge: tuple[Any, Any, Any],
-        batch_names: Any,
+        batch: Any,
         scaling: Any,
         max_samples: Any,
         seed: int,
         begin: Callable[[str], None],
         check_names: Callable[[list[Name]], None] | None,
     ) -> None:
-        self._batches, self._scaling, self._max_samples = batches, scaling, max_samples
+        self._groups, self._scaling, self._max_samples = groups, scaling, max_samples
         self._begin, self._check_names = begin, check_names
         self._names = before.state.coordinates.view_names if before else []
         samples = before.state.samples if before else Samples()
         self.seed, self.index = seed, samples.index
-        self.batch = self._next_batch()
-        if not self.batch:
+        self.pending = self._next_group()
+        if not self.pending:
             raise ValueError("no views were given: fit needs at least one")
         constraints = samples.constraints.joined(self.index, *knowledge)
-        self._samples = replace(samples, constraints=constraints).with_batches(
-            batch_names, self.index
-        )
+        self._samples = replace(samples, constraints=constraints).with_batches(batch, self.index)
 
-    def _next_batch(self) -> list[View]:
-        views = next(self._batches, [])
+    def _next_group(self) -> list[View]:
+        views = next(self._groups, [])
         if views:
             # In place, so that `one_by_one` empties the one list that holds the views.
             self.index, views[:] = self.index.align(views)
@@ -77,19 +75,19 @@ class IncomingViews:
 
         `bytes_per_sample` is the method's need of memory, given the number of fitted rows.
         """
-        while self.batch:
+        while self.pending:
             samples = self._samples.with_batches(None, self.index)
             most = max_fitted(self._max_samples, n_clusters, self.index.n_samples, samples)
             self._samples = samples.grown(self.index, most, self.seed)
             n_fitted = self._samples.n_fitted
             require_room(n_fitted, n_clusters, bytes_per_sample(n_fitted))
-            while self.batch:
-                name = self.batch[0].name
+            while self.pending:
+                name = self.pending[0].name
                 self._begin(f"view {name}")
                 scaling = parameters.scaling_for(self._scaling, len(self._names), name)
                 self._names.append(name)
-                yield self._samples, replace(self.batch.pop(0), is_last=not self.batch), scaling
-            self.batch = self._next_batch()
+                yield self._samples, replace(self.pending.pop(0), is_last=not self.pending), scaling
+            self.pending = self._next_group()
         if self._check_names:
             self._check_names(self._names)
         self._begin("clustering")

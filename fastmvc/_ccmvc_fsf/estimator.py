@@ -144,9 +144,9 @@ class CCMVCFSF(ContinualClusterer):
                 raise ValueError("n_clusters cannot change between views: fit the model again")
             n_clusters, k_scores = self.n_clusters_, before.clustering.k_scores
         elif n_clusters is None:
-            scalings = self._scalings(incoming.batch)
+            scalings = self._scalings(incoming.pending)
             n_clusters, k_scores = choose_count(
-                incoming.index, incoming.batch, scalings, incoming.seed
+                incoming.index, incoming.pending, scalings, incoming.seed
             )
         settings, state = self._settings(n_clusters), before.state if before else None
         for samples, view, scaling in incoming.one_by_one(n_clusters, settings.bytes_per_sample):

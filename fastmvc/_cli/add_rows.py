@@ -4,10 +4,9 @@ from argparse import Namespace
 
 import numpy as np
 
-from fastmvc import load
 from fastmvc._cli.columns import require_fastmvc
 from fastmvc._cli.destinations import check_destinations
-from fastmvc._cli.inputs import read_batch, read_dataset, read_truth, running_options
+from fastmvc._cli.inputs import read_batch, read_dataset, read_model, read_truth
 from fastmvc._cli.lock import locked
 from fastmvc._cli.outputs import writing_fit
 from fastmvc._cli.pairing import paired_views
@@ -19,7 +18,7 @@ def run(args: Namespace) -> None:
     summary = Summary(args.quiet)
     check_destinations(args)
     with locked(args.model, summary):
-        model = load(args.model).set_params(**running_options(args))
+        model = read_model(args)
         require_fastmvc(model, "add-rows")
         n_earlier, n_clusters = len(model.labels_), model.n_clusters_
         dataset = read_dataset(args, summary)

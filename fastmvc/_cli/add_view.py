@@ -2,10 +2,9 @@
 
 from argparse import Namespace
 
-from fastmvc import load
 from fastmvc._cli.columns import check_columns
 from fastmvc._cli.destinations import check_destinations
-from fastmvc._cli.inputs import read_batch, read_dataset, read_truth, renamed, running_options
+from fastmvc._cli.inputs import read_batch, read_dataset, read_model, read_truth, renamed
 from fastmvc._cli.lock import locked
 from fastmvc._cli.outputs import writing_fit
 from fastmvc._cli.scheduler import placed
@@ -16,7 +15,7 @@ def run(args: Namespace) -> None:
     summary = Summary(args.quiet)
     check_destinations(args)
     with locked(args.model, summary):
-        model = load(args.model).set_params(**running_options(args))
+        model = read_model(args)
         if not hasattr(model, "add_view"):
             raise ValueError(
                 f"{args.model} is a {type(model).__name__} model, which takes all its views at "

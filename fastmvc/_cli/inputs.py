@@ -1,4 +1,4 @@
-"""From the flags to views and true labels."""
+"""From the flags to the model, the views, the true labels and the batches."""
 
 import re
 from argparse import Namespace
@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fastmvc import load
 from fastmvc._cli.destinations import check_not_inputs
 from fastmvc._cli.summary import Summary
 from fastmvc._input.dataset import Dataset
@@ -21,6 +22,10 @@ _READING = ("samples_in", "id_column", "label_column", "header", "decimal", "var
 
 def running_options(args: Namespace) -> dict[str, Any]:
     return {"n_jobs": args.jobs, "verbose": False if args.quiet else None}
+
+
+def read_model(args: Namespace) -> Any:
+    return load(args.model).set_params(**running_options(args))
 
 
 def read_dataset(args: Namespace, summary: Summary, **hints: Any) -> Dataset:

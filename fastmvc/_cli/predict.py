@@ -2,20 +2,20 @@
 
 from argparse import Namespace
 
-from fastmvc import load
 from fastmvc._cli.columns import check_columns, predicted_columns
 from fastmvc._cli.destinations import check_destinations
-from fastmvc._cli.inputs import read_batch, read_dataset, read_truth, running_options
-from fastmvc._cli.outputs import Table, writing
+from fastmvc._cli.inputs import read_batch, read_dataset, read_model, read_truth
+from fastmvc._cli.outputs import writing
 from fastmvc._cli.pairing import paired_views
 from fastmvc._cli.scheduler import placed
 from fastmvc._cli.summary import Summary
+from fastmvc._cli.tables import Table
 
 
 def run(args: Namespace) -> None:
     summary = Summary(args.quiet)
     check_destinations(args)
-    model = load(args.model).set_params(**running_options(args))
+    model = read_model(args)
     check_columns(args, model)
     dataset = read_dataset(args, summary)
     views = paired_views(model, dataset.marked_views(), args.name, summary)

@@ -3,10 +3,9 @@
 from argparse import Namespace
 from contextlib import nullcontext
 
-from fastmvc import load
 from fastmvc._cli.columns import require_fastmvc
 from fastmvc._cli.destinations import check_destinations, is_same
-from fastmvc._cli.inputs import read_truth, running_options
+from fastmvc._cli.inputs import read_model, read_truth
 from fastmvc._cli.lock import locked
 from fastmvc._cli.outputs import writing_fit
 from fastmvc._cli.summary import Summary
@@ -19,7 +18,7 @@ def run(args: Namespace) -> None:
         args.save = None  # The one input that may be overwritten.
     check_destinations(args)
     with locked(args.model, summary) if in_place else nullcontext():
-        model = load(args.model).set_params(**running_options(args))
+        model = read_model(args)
         require_fastmvc(model, "recluster")
         truth = read_truth(args, None, model.sample_ids_, len(model.labels_), summary)
         summary.lap("reading")

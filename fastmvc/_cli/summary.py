@@ -61,7 +61,7 @@ class Summary:
             self.say(f"Cluster sizes: {' '.join(map(str, sizes))}")
         else:
             self.say(f"Cluster sizes: {min(sizes)} to {max(sizes)}, median {np.median(sizes):.0f}")
-        if new is None and len(levels := getattr(model, "levels_", ())) > 1:
+        if new is None and len(levels := getattr(model, "levels_", np.empty(0))) > 1:
             self.say(f"Clusters at each level: {' '.join(map(str, levels.max(1) + 1))}")
         if unlabelled:
             self.say(f"{unlabelled:,} sample(s) are absent from every view: their cluster is -1")

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastmvc._backend.arrays import Sparse, multiply
-from fastmvc._input.intake import checked_csr
+from fastmvc._input.sparse import checked_csr
 
 _LARGEST = {np.dtype(np.float32): 1e15, np.dtype(np.float64): 1e100}
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from fastmvc._input.dataset import Dataset
 from fastmvc._input.ids import unite
-from fastmvc._io import doubts, labels, names, samples
+from fastmvc._io import ambiguous, labels, names, samples
 from fastmvc._io.found import Found, Part, flag
 from fastmvc._io.orientation import orient
 from fastmvc._io.sources import read_paths
@@ -83,7 +83,7 @@ def read_views(
         samples.drop_annotations(table, found)
         labels.take_rows(table, found)
     found.check_used()
-    doubts.check_numbers(found)
+    ambiguous.refuse_numbers(found)
     samples.apply_masks(found)
     return _assemble(found)
 

@@ -1,4 +1,4 @@
-"""Numbers that look like IDs or labels. Their look decides nothing: it only stops the read."""
+"""Refusing columns of numbers that could be IDs or labels, until the user says which they are."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from fastmvc._io.found import Found, Part, flag
 from fastmvc._io.labels import are_whole
 
 
-def check_numbers(found: Found) -> None:
+def refuse_numbers(found: Found) -> None:
     dense = [m for m in found.matrices if isinstance(m.data, np.ndarray) and m.n_samples >= 5]
     tables = [m for m in dense if m.is_table and m.samples_in == "rows" and m.data.shape[1] > 1]
     for matrix in () if found.variables else dense:
