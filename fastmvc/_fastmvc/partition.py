@@ -96,7 +96,9 @@ def discovered(leaves: Leaves, separation: Separation) -> Partition:
     start = candidates[best[len(best) // 2]]
     modes = _modes(leaves, start, separation)
     broad = merge_unimodal(leaves, start, separation)
-    labels = merge_unimodal(leaves, intersect(broad, modes), replace(separation, **_GAP), broad)
+    labels = merge_unimodal(
+        leaves, intersect(broad, modes), replace(separation, **_GAP), broad
+    )
     # A candidate that outscores the result was overruled, and is not listed.
     n_clusters, score = labels.max() + 1, _score(leaves, labels)
     listed = dict(sorted(zip(counts.tolist(), scores.tolist(), strict=True)))
