@@ -48,7 +48,7 @@ def cluster(
     n_clusters : int or "auto", default="auto"
     use_rep, layer : str, list of str, or dict by modality, optional
         Entries of `obsm`, with "X" for `X`, and of `layers`. Each is a view, in place of `X`.
-        A modality that has none of them gives its `X`.
+        In a MuData they are the modalities' entries, and a modality without any gives its `X`.
     batch_key : str, optional
         The column of `obs`, or of the modalities' `obs`, that has each cell's batch.
     key_added : str, default="fastmvc"

@@ -142,7 +142,7 @@ class MultiViewClusterer(ClusterMixin, OutputMixin, BaseEstimator, auto_wrap_out
 
     @property
     def k_scores_(self) -> dict[int, float] | None:
-        """With ``n_clusters="auto"``, each candidate's score; the highest wins."""
+        """With ``n_clusters="auto"``, the scores of the chosen k and of lower-scoring ones."""
         scores = self._fitted.clustering.k_scores
         return None if scores is None else {int(k): float(score) for k, score in scores}
 
