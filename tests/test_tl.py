@@ -88,6 +88,15 @@ def test_an_unknown_key_is_refused(parameter):
         fastmvc.tl.cluster(multimodal(), **{parameter: "typo"})
 
 
+def test_the_name_of_a_column_is_not_taken_for_one_batch():
+    data = anndata.AnnData(A)
+    data.obs["donor"] = np.arange(len(A)) % 2
+    model = fastmvc.FastMVC(K).fit(data, batch="first")
+    for method in model.fit, model.add_view, model.predict:
+        with pytest.raises(ValueError, match=r"pass obs\['donor'\]"):
+            method(data, batch="donor")
+
+
 def test_a_cell_that_is_a_cluster_by_itself_joins_the_nearest():
     centers = np.array([[0, 0], [9, 9], [5, 5]], np.float32)
     labels = np.array([0, 0, 1, 1, 2, -1])

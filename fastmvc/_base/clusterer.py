@@ -193,15 +193,20 @@ class MultiViewClusterer(ClusterMixin, OutputMixin, BaseEstimator, auto_wrap_out
             if view.n_rows or (view.ids is None and any(v.n_rows for v in matched.values()))
         }
 
-    def _check_takes(self, batch: Any) -> None:
+    def _check_batch(self, batch: Any, views: Any) -> None:
         if batch is not None and self._placing is None:
             raise ValueError(f"{type(self).__name__} does not correct for batch; FastMVC does")
+        if isinstance(batch, str) and batch in getattr(views, "obs", ()):
+            raise ValueError(
+                f"batch={batch!r} would put all samples into one batch of that name: for the "
+                f"column, pass obs[{batch!r}]"
+            )
 
     def _apply(
         self, rows_of: Callable[..., Rows], views: Any, batch: Any = None
     ) -> tuple[Any, np.ndarray | None]:
         """A result for each sample, and the samples' IDs."""
-        self._check_takes(batch)
+        self._check_batch(batch, views)
         model: Model = self._fitted
         matched = self._matched(views)
         if not matched:

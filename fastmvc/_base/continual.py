@@ -59,6 +59,7 @@ class ContinualClusterer(MultiViewClusterer):
         self : object
             The fitted estimator.
         """
+        self._check_batch(batch, views)
         knowledge = must_link, cannot_link, known_labels
         if isinstance(views, Iterator) and self.view_widths is None:
             model = self._extend(None, map(_group_of_one, entries(views)), None, knowledge, batch)
@@ -108,6 +109,7 @@ class ContinualClusterer(MultiViewClusterer):
         >>> model.add_view(X[:, 10:], "right").view_names_
         ['left', 'right']
         """
+        self._check_batch(batch, view)
         before = self._whole if self.__sklearn_is_fitted__() else None
         taken = self.view_names_ if before else []
         given = [(len(taken) if name is None else as_name(name), view)]
@@ -145,7 +147,6 @@ class ContinualClusterer(MultiViewClusterer):
         batch: Any,
     ) -> ContinualModel[Any]:
         """`n_views` is None for an iterator, whose names can be checked only at its end."""
-        self._check_takes(batch)
         seed = before.state.seed if before else parameters.draw_seed(self.random_state)
         with running(self.n_jobs), stages(self.verbose, n_views and n_views + 1) as begin:
             check_names = self._check_view_settings if n_views is None else None
