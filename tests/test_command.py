@@ -15,8 +15,8 @@ import scipy.sparse as sp
 
 import fastmvc
 from fastmvc._cli.main import main
-from fastmvc._cli.outputs import Table
 from fastmvc._cli.stored import chunk_readers
+from fastmvc._cli.tables import Table
 from fastmvc.metrics import accuracy
 from tests import test_batches
 from tests.data import frame
@@ -543,6 +543,16 @@ def test_batches_come_from_a_file_a_column_or_a_name(run, refused):
     assert test_batches.ari(labels(run("add-rows model second.csv --batch sites.csv").out)) > 0.97
     assert "FastMVC" in refused("cluster first.csv --method cicag --batch sites.csv")
     assert "would overwrite" in refused("cluster first.csv --batch sites.csv -o sites.csv")
+
+
+@pytest.mark.parametrize("donors", [np.array(list("pq")), np.array([1, 2])])
+def test_true_labels_are_not_taken_for_batches(run, refused, donors):
+    columns = {"label": np.array(list("xyz"))[CLASSES], "donor": np.resize(donors, len(IDS))}
+    sheet = pd.DataFrame(columns, pd.Index(IDS, name="id"))
+    sheet.to_csv("sheet.csv")
+    assert "--batch-column" in refused("cluster a.csv --batch sheet.csv")
+    sheet.rename(columns={"donor": "Batch"}).to_csv("sheet.csv")
+    assert "--batch are 'Batch'" in run("cluster a.csv --batch sheet.csv").err
 
 
 def test_a_model_without_samples_only_predicts(run, refused):
