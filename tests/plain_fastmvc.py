@@ -220,7 +220,7 @@ def greedy_tree(graph, points, labels):
 
 def separation(points, smoothed, best_credit):
     """A valley's depth and z-score, the roughness, and the points among which it is sought."""
-    roughness = min(np.square(points - smoothed).sum(1).mean() / points.var(0).sum(), 1)
+    roughness = np.clip(np.square(points - smoothed).sum(1).mean() / points.var(0).sum(), 0.01, 1)
     lenience = min(3 * best_credit, 1) * np.clip((roughness - 0.05) / 0.2, 0, 1)
     tested = points + lenience * (smoothed - points)
     return 0.85 + 0.15 * lenience, 2.2 - 0.7 * lenience, roughness, tested

@@ -140,6 +140,12 @@ def test_a_small_island_leaves_a_cluster_that_smoothing_has_rippled():
         assert accuracy(truth, fit([gaussians(truth, rng)], 2).labels_) == 1
 
 
+def test_chance_splits_none_of_very_many_blobs(rng):
+    truth = of_sizes([30] * 900, rng)
+    view = rng.normal(20 * np.c_[truth // 30, truth % 30])
+    assert fit([view], "auto").n_clusters_ == 900
+
+
 def test_curved_clusters():
     points, truth = make_moons(1500, noise=0.06, random_state=0)
     assert accuracy(truth, fit([points], 2).labels_) == 1

@@ -217,6 +217,7 @@ class FastMVC(ContinualClusterer):
         """
         if not self.__sklearn_is_fitted__():
             return self.fit(views, batch=batch)
+        self._check_batch(batch, views)
         before = self._whole
         if not (matched := self._matched(views)):
             return self

@@ -33,6 +33,7 @@ _VALLEYS, _Z_SCORES, _ROUGHNESS = (0.85, 1.0), (2.2, 1.5), (0.05, 0.25)
 _CUT = 10
 # Smoothing ripples the density, and among many rows any ripple is significant.
 _SHALLOWEST = 0.8
+_MANY = 256
 # The centers of a Gaussian's halves are 2.65 standard deviations apart, and a box's 3.46.
 _HALVES = 3.3
 
@@ -58,7 +59,7 @@ class Separation:
         """
         rows = slice(None, None, 1 + len(points) // (10 * _ROWS))
         removed = squared_norms(points[rows] - smoothed[rows]).mean()
-        roughness = min(float(removed / (points[rows].var(0).sum() or 1)), 1)
+        roughness = float(np.clip(removed / (points[rows].var(0).sum() or 1), 0.01, 1))
         lenience = min(3 * credit, 1) * np.interp(roughness, _ROUGHNESS, (0, 1))
         # Copies are no evidence of a peak, unless a row has far more than others.
         sets = distinct_rows(points)[1]
@@ -157,7 +158,9 @@ def _has_valley(
     density = np.lib.stride_tricks.sliding_window_view(counts, _WINDOW, 1).sum(2)
     left, right = (np.maximum.accumulate(side, 1) for side in (density, density[:, ::-1]))
     peak = np.minimum(left, right[:, ::-1])
-    is_sure = separation.valley * peak - density > separation.z_score * np.sqrt(peak + density)
+    # Among very many clusters, some valleys come by chance (Bonferroni).
+    z_score = np.sqrt(separation.z_score**2 + 2 * np.log(max(len(sizes) / _MANY, 1)))
+    is_sure = separation.valley * peak - density > z_score * np.sqrt(peak + density)
     return (is_sure & (density < _SHALLOWEST * peak)).any(1)
 
 
