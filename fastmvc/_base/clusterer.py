@@ -142,7 +142,7 @@ class MultiViewClusterer(ClusterMixin, OutputMixin, BaseEstimator, auto_wrap_out
 
     @property
     def k_scores_(self) -> dict[int, float] | None:
-        """With ``n_clusters="auto"``, each candidate's score; the highest wins."""
+        """With ``n_clusters="auto"``, the scores of the chosen k and of lower-scoring ones."""
         scores = self._fitted.clustering.k_scores
         return None if scores is None else {int(k): float(score) for k, score in scores}
 
@@ -193,15 +193,20 @@ class MultiViewClusterer(ClusterMixin, OutputMixin, BaseEstimator, auto_wrap_out
             if view.n_rows or (view.ids is None and any(v.n_rows for v in matched.values()))
         }
 
-    def _check_takes(self, batch: Any) -> None:
+    def _check_batch(self, batch: Any, views: Any) -> None:
         if batch is not None and self._placing is None:
             raise ValueError(f"{type(self).__name__} does not correct for batch; FastMVC does")
+        if isinstance(batch, str) and batch in getattr(views, "obs", ()):
+            raise ValueError(
+                f"batch={batch!r} would put all samples into one batch of that name: for the "
+                f"column, pass obs[{batch!r}]"
+            )
 
     def _apply(
         self, rows_of: Callable[..., Rows], views: Any, batch: Any = None
     ) -> tuple[Any, np.ndarray | None]:
         """A result for each sample, and the samples' IDs."""
-        self._check_takes(batch)
+        self._check_batch(batch, views)
         model: Model = self._fitted
         matched = self._matched(views)
         if not matched:
@@ -283,7 +288,7 @@ class MultiViewClusterer(ClusterMixin, OutputMixin, BaseEstimator, auto_wrap_out
         """
         return self._apply(confidence_rows, views, batch)[0]
 
-    def score(self, views: Any, y: Any = None) -> float:
+    def score(self, views: Any, y: Any = None, *, batch: Any = None) -> float:
         """The mean `confidence` of new samples.
 
         Parameters
@@ -291,12 +296,14 @@ class MultiViewClusterer(ClusterMixin, OutputMixin, BaseEstimator, auto_wrap_out
         views : list, tuple or dict
             Any of the fitted views, as for `predict`.
         y : ignored
+        batch : name, or array-like of shape (n_samples,), optional
+            As for `predict`.
 
         Returns
         -------
         float
         """
-        return float(self.confidence(views).mean())
+        return float(self.confidence(views, batch=batch).mean())
 
     def fit_transform(self, views: Any, y: Any = None, **knowledge: Any) -> np.ndarray:
         """Fit, and return `embedding_`.

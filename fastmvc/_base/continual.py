@@ -59,9 +59,10 @@ class ContinualClusterer(MultiViewClusterer):
         self : object
             The fitted estimator.
         """
+        self._check_batch(batch, views)
         knowledge = must_link, cannot_link, known_labels
         if isinstance(views, Iterator) and self.view_widths is None:
-            model = self._extend(None, map(_batch, entries(views)), None, knowledge, batch)
+            model = self._extend(None, map(_group_of_one, entries(views)), None, knowledge, batch)
         else:
             checked = self._checked_views(views)
             model = self._extend(None, iter([checked]), len(checked), knowledge, batch)
@@ -108,6 +109,7 @@ class ContinualClusterer(MultiViewClusterer):
         >>> model.add_view(X[:, 10:], "right").view_names_
         ['left', 'right']
         """
+        self._check_batch(batch, view)
         before = self._whole if self.__sklearn_is_fitted__() else None
         taken = self.view_names_ if before else []
         given = [(len(taken) if name is None else as_name(name), view)]
@@ -139,18 +141,17 @@ class ContinualClusterer(MultiViewClusterer):
     def _extend(
         self,
         before: ContinualModel[Any] | None,
-        batches: Iterator[list[View]],
+        groups: Iterator[list[View]],
         n_views: int | None,
         knowledge: tuple[Any, Any, Any],
         batch: Any,
     ) -> ContinualModel[Any]:
         """`n_views` is None for an iterator, whose names can be checked only at its end."""
-        self._check_takes(batch)
         seed = before.state.seed if before else parameters.draw_seed(self.random_state)
         with running(self.n_jobs), stages(self.verbose, n_views and n_views + 1) as begin:
             check_names = self._check_view_settings if n_views is None else None
             settings = self.scaling, self.max_samples, seed, begin, check_names
-            incoming = IncomingViews(before, batches, knowledge, batch, *settings)
+            incoming = IncomingViews(before, groups, knowledge, batch, *settings)
             model = self._update(before, incoming)
             state = replace(model.state, coordinates=model.state.coordinates.kept())
         return with_history(replace(model, state=state), before)
@@ -164,5 +165,5 @@ def with_history(
     return replace(model, history=history.with_step(len(model.projections), labels))
 
 
-def _batch(entry: tuple[Name, Any]) -> list[View]:
+def _group_of_one(entry: tuple[Name, Any]) -> list[View]:
     return [as_view(*entry)]

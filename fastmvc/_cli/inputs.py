@@ -1,4 +1,4 @@
-"""From the flags to views and true labels."""
+"""From the flags to the model, the views, the true labels and the batches."""
 
 import re
 from argparse import Namespace
@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fastmvc import load
 from fastmvc._cli.destinations import check_not_inputs
 from fastmvc._cli.summary import Summary
 from fastmvc._input.dataset import Dataset
@@ -21,6 +22,10 @@ _READING = ("samples_in", "id_column", "label_column", "header", "decimal", "var
 
 def running_options(args: Namespace) -> dict[str, Any]:
     return {"n_jobs": args.jobs, "verbose": False if args.quiet else None}
+
+
+def read_model(args: Namespace) -> Any:
+    return load(args.model).set_params(**running_options(args))
 
 
 def read_dataset(args: Namespace, summary: Summary, **hints: Any) -> Dataset:
@@ -85,7 +90,7 @@ def _read_column(
     paths: list[Path], column: str | None, flag: str, ids: Any, n_samples: int, summary: Summary
 ) -> np.ndarray:
     """A column that is read as labels are, with the messages reworded for its own `flag`."""
-    found = Found(label_column=column)
+    found = Found(label_column=column, for_batches=flag == "batch")
     reworded = partial(
         re.sub, r'label_column="[^"]*" \(--label-column ([^)]*)\)', rf"--{flag}-column \1"
     )

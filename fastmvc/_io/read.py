@@ -10,7 +10,7 @@ import numpy as np
 
 from fastmvc._input.dataset import Dataset
 from fastmvc._input.ids import unite
-from fastmvc._io import doubts, labels, names, samples
+from fastmvc._io import ambiguous, labels, names, samples
 from fastmvc._io.found import Found, Part, flag
 from fastmvc._io.orientation import orient
 from fastmvc._io.sources import read_paths
@@ -83,7 +83,7 @@ def read_views(
         samples.drop_annotations(table, found)
         labels.take_rows(table, found)
     found.check_used()
-    doubts.check_numbers(found)
+    ambiguous.refuse_numbers(found)
     samples.apply_masks(found)
     return _assemble(found)
 
@@ -97,7 +97,8 @@ def read_labels(paths: Sequence[Path], ids: Any, n_samples: int, found: Found) -
     if not found.labels and n_samples <= 10:
         found.labels = [Part(path.name, path, data) for path, data in found.id_lists.items()]
     if (values := labels.choose(found, ids, n_samples, moved=False)) is None:
-        raise ValueError(" ".join([f"{paths[0]}: found no column titled 'label'.", *found.notes]))
+        problem = f"found no column titled '{'batch' if found.for_batches else 'label'}'."
+        raise ValueError(" ".join([f"{paths[0]}: {problem}", *found.notes]))
     return values
 
 
