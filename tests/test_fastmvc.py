@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from fastmvc import FastMVC
 from fastmvc._backend.arrays import Sparse
 from fastmvc._continual import coordinates
-from fastmvc._fastmvc import graph, hartigan, modes, partition, signal, sketch, start, tree
+from fastmvc._fastmvc import discovery, graph, hartigan, modes, signal, sketch, start, tree
 from fastmvc._fastmvc.leaves import Leaves
 from fastmvc._fastmvc.view_weights import ViewAgreement
 from tests import plain_fastmvc as plain
@@ -230,7 +230,7 @@ def test_the_score_of_a_cut(rng, n_clusters):
     edges, points, groups = scene(rng, 6)
     groups[0] = 6
     labels = np.append(np.arange(6) % n_clusters, n_clusters)
-    found = partition._score(Leaves.of(stored(edges), single(points), groups), labels)
+    found = discovery._score(Leaves.of(stored(edges), single(points), groups), labels)
     assert_allclose(found, plain.score(edges, points, labels[groups]), atol=1e-5)
 
 

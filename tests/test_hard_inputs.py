@@ -241,6 +241,13 @@ def test_a_view_of_one_idle_category_does_not_replace_the_clusters(rng):
     assert accuracy(truth, fit([gaussians(truth, rng, spread=1), idle], 4).labels_) > 0.95
 
 
+@pytest.mark.parametrize("n_clusters", [2, "auto"])
+def test_one_column_with_two_peaks_among_many_of_noise(rng, n_clusters):
+    truth = classes(600, 2)
+    view = np.c_[rng.normal(8 * truth), rng.normal(size=(600, 50))]
+    assert ari(truth, fit([view], n_clusters).labels_) > 0.97
+
+
 def test_rows_that_lack_the_same_cell_form_no_cluster(rng):
     truth = rng.integers(3, size=1200)
     views = [gaussians(truth, rng, 4, 5) for _ in "ab"]

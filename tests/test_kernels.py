@@ -183,9 +183,9 @@ def with_gaps(n_rows, width, rng):
 @given(generators, sizes, sizes)
 def test_column_moments_skip_nan(rng, n_rows, width):
     block, low, gain = with_gaps(n_rows, width, rng), rng.random(width), rng.random(width)
-    sums, cells = np.ones((5, width)), np.clip((block - low) * gain, 0, 1)
+    sums, cells = np.ones((6, width)), np.clip((block - low) * gain, 0, 1)
     column_moments(block, low, gain, sums)
-    expected = [(cells == cells).sum(0), *(np.nansum(cells**p, 0) for p in (0.5, 1, 2, 3))]
+    expected = [(cells == cells).sum(0), *(np.nansum(cells**p, 0) for p in (0.5, 1, 2, 3, 4))]
     assert_allclose(sums, 1 + np.array(expected), 1e-6)
 
 

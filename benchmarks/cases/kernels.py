@@ -161,10 +161,10 @@ def _add_by_label(n: int) -> KernelCase:
 
 
 def _column_moments(n: int) -> KernelCase:
-    block, sums = abs(_normal(n, 128)) % 1, np.empty((5, 128))
+    block, sums = abs(_normal(n, 128)) % 1, np.empty((6, 128))
     fast = _filling(sums, scaling.column_moments, block, np.zeros(128), np.ones(128), sums, reset=0)
-    twins = fast, lambda: [np.nansum(block**power, 0, float) for power in (0, 0.5, 1, 2, 3)]
-    return KernelCase(*twins, block.nbytes, 10 * block.size, scaling.column_moments)
+    twins = fast, lambda: [np.nansum(block**power, 0, float) for power in (0, 0.5, 1, 2, 3, 4)]
+    return KernelCase(*twins, block.nbytes, 12 * block.size, scaling.column_moments)
 
 
 def _scale_dense(n: int) -> KernelCase:

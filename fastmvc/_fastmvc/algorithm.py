@@ -14,6 +14,7 @@ from fastmvc._continual.model import ContinualModel
 from fastmvc._continual.samples import Samples
 from fastmvc._fastmvc.batches import find_correction, neighbors_across_batches
 from fastmvc._fastmvc.continuation import continued
+from fastmvc._fastmvc.discovery import discovered
 from fastmvc._fastmvc.graph import (
     FusedGraph,
     empty_buffer,
@@ -28,7 +29,6 @@ from fastmvc._fastmvc.modes import Separation
 from fastmvc._fastmvc.partition import (
     Partition,
     corrected,
-    discovered,
     find_leaves,
     partition_from,
 )

@@ -6,9 +6,10 @@ import numpy as np
 
 from fastmvc._continual.samples import FITTED_ROWS, Samples
 from fastmvc._fastmvc.algorithm import UNKNOWN_CLUSTERS, State, add_view, build_graph
+from fastmvc._fastmvc.discovery import discovered
 from fastmvc._fastmvc.graph import sharpen, smooth
 from fastmvc._fastmvc.modes import Separation
-from fastmvc._fastmvc.partition import discovered, find_leaves
+from fastmvc._fastmvc.partition import find_leaves
 from fastmvc._input.intake import View
 from fastmvc._input.sample_index import SampleIndex
 

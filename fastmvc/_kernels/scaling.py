@@ -10,8 +10,9 @@ LIMIT = 1e15
 
 @kernel
 def column_moments(block: np.ndarray, low: np.ndarray, gain: np.ndarray, sums: np.ndarray) -> None:
-    """Add each column's Σ1, Σ√u, Σu, Σu², Σu³ of u = clip((x − low)·gain, 0, 1) but NaN."""
-    count, roots, first, second, third = sums[0], sums[1], sums[2], sums[3], sums[4]
+    """Add each column's Σ1, Σ√u, Σu, Σu², Σu³, Σu⁴ of u = clip((x − low)·gain, 0, 1) but NaN."""
+    count, roots, first = sums[0], sums[1], sums[2]
+    second, third, fourth = sums[3], sums[4], sums[5]
     for i in range(block.shape[0]):
         row = block[i]
         for j in range(len(row)):
@@ -23,6 +24,7 @@ def column_moments(block: np.ndarray, low: np.ndarray, gain: np.ndarray, sums: n
             first[j] += u
             second[j] += u * u
             third[j] += u * u * u
+            fourth[j] += u * u * u * u
 
 
 @kernel

@@ -23,7 +23,7 @@ _MAX_SPARSE_COLUMNS = 2**17
 # A constant of this many standard deviations joins each row before it is scaled to unit length.
 # Wide views do not notice; narrow ones keep their distance from the center.
 _LIFT = 2**0.5
-_MAX_SCORE = 10.0
+_MAX_SCORE, _MAX_BIMODAL = 10.0, 6.0
 _MAX_TABLE_WIDTH = 4096
 # In a wider view than this, rows hardly ever lack the same cells, and a column's mean will do.
 _MAX_IMPUTED = 128
@@ -206,7 +206,7 @@ def _follow_their_totals(sample: np.ndarray, scaler: DenseScaler) -> bool:
         return False
 
     def variation(values: np.ndarray) -> float:
-        sums, zeros = np.zeros((5, values.shape[1])), np.zeros(values.shape[1])
+        sums, zeros = np.zeros((6, values.shape[1])), np.zeros(values.shape[1])
         column_moments(values, zeros, zeros + 1 / np.nanmax(values), sums)
         mean, square = sums[2:4, scaler.gain > 0] / len(values)
         return float(np.median(np.sqrt(np.maximum(square - mean**2, 0)) / np.maximum(mean, 1e-30)))
@@ -287,19 +287,19 @@ def _fit_dense_scaler(sample: np.ndarray, scaling: str, evenness: float = 1.0) -
     to_unit = _inverse(extent)
 
     def step(span: slice) -> np.ndarray:
-        sums = np.zeros((5, sample.shape[1]))
+        sums = np.zeros((6, sample.shape[1]))
         column_moments(sample[span], low, to_unit, sums)
         return sums
 
     sums = parallel_sum(step, row_blocks(len(sample), 4 * block_rows(sample.shape[1])))
-    root_mean, mean, square, cube = sums[1:] / np.maximum(sums[0], 1)
+    root_mean, mean, square, cube, fourth = sums[1:] / np.maximum(sums[0], 1)
     deviation = np.sqrt(np.maximum(square - mean**2, 0))
     origin, spread, no_shift = low + mean * extent, deviation * extent, np.empty(0, np.float32)
     varying = spread > 0
     # A column of two values keeps a step of 1, so that a category counts as one column does.
     measured = varying & (mean - square > 1e-9)
+    skew, kurtosis = _shape(*(moment[measured] for moment in (mean, square, cube, fourth)))
     if scaling == "auto":
-        skew = (cube - 3 * mean * square + 2 * mean**3)[measured] / deviation[measured] ** 3
         if _are_components(sample, origin, spread):
             scaling = "center"
         else:
@@ -308,9 +308,9 @@ def _fit_dense_scaler(sample: np.ndarray, scaling: str, evenness: float = 1.0) -
     if scaling in ("standard", "counts"):
         variance = deviation**2 if scaling == "standard" else mean - root_mean**2
         precision = np.where(measured, _inverse(variance), 1)
-        if evenness < 1 and measured.any():
-            kept = (variance * extent)[measured] ** (1 - evenness)
-            precision[measured] *= kept / kept.mean()
+        kept = (variance * extent)[measured] ** (1 - evenness)
+        kept = _bimodality(skew, kurtosis) if scaling == "standard" else kept
+        precision[measured] *= kept / (kept.mean() if len(kept) else 1)
         bounds = _LIFT, _MAX_SCORE, _MAX_SCORE, _max_norm(variance @ precision)
         if scaling == "standard":
             return DenseScaler(scaling, origin, to_unit * np.sqrt(precision), no_shift, *bounds)
@@ -324,6 +324,24 @@ def _fit_dense_scaler(sample: np.ndarray, scaling: str, evenness: float = 1.0) -
             scaling, origin, gain, no_shift, _LIFT, 3 * longest, 3 * longest, longest
         )
     return DenseScaler(scaling, origin, varying / size, no_shift, 0.0)
+
+
+def _shape(
+    mean: np.ndarray, square: np.ndarray, cube: np.ndarray, fourth: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The skewness and the kurtosis, from the raw moments."""
+    variance = np.maximum(square - mean**2, 1e-30)
+    skew = (cube - 3 * mean * square + 2 * mean**3) / variance**1.5
+    return skew, (fourth - 4 * mean * cube + 6 * mean**2 * square - 3 * mean**4) / variance**2
+
+
+def _bimodality(skew: np.ndarray, kurtosis: np.ndarray) -> np.ndarray:
+    """Weights from 1 up. A column with two peaks has its signal in its variance, and as a z-score
+    it would count no more than a column of noise.
+
+    kurtosis − skew² − 1 is 2 for a Gaussian, 0.8 for a uniform density and 0 for two points.
+    """
+    return np.clip((0.8 / np.maximum(kurtosis - skew**2 - 1, 1e-9)) ** 4, 1, _MAX_BIMODAL)
 
 
 def _max_norm(total_variance: float) -> float:
