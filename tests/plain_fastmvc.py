@@ -44,8 +44,9 @@ def lifted(points, lift):
 def scale(view):
     """Centered z-scores and a constant, with rows of usual length brought to length 1."""
     scores, longest = (view - view.mean(0)) / view.std(0), 1.25 * np.sqrt(view.shape[1] + 2)
-    flatness = np.mean(scores**4, 0) - np.mean(scores**3, 0) ** 2 - 1
-    bimodality = np.clip((0.8 / flatness) ** 4, 1, 6)
+    flatness = np.mean(scores**4, 0) - np.mean(scores**3, 0) ** 2 - 1 + 2 / np.sqrt(len(view))
+    excess = np.clip((0.8 / flatness) ** 4 - 1, 0, 5)
+    bimodality = 1 + excess * np.clip(2 - 10 * np.mean(excess > 0), 0, 1)
     scores *= np.sqrt(bimodality / bimodality.mean())
     for lift, limit in (np.sqrt(2), longest), (1.6 * longest, 3.2 * longest):
         rows = np.c_[scores, np.full(len(view), lift)]

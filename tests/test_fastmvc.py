@@ -13,9 +13,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from fastmvc import FastMVC
 from fastmvc._backend.arrays import Sparse
 from fastmvc._continual import coordinates
-from fastmvc._fastmvc import discovery, graph, hartigan, modes, signal, sketch, start, tree
+from fastmvc._fastmvc import discovery, graph, modes, signal, sketch, start, tree
 from fastmvc._fastmvc.leaves import Leaves
 from fastmvc._fastmvc.view_weights import ViewAgreement
+from fastmvc._solvers import hartigan
 from tests import plain_fastmvc as plain
 from tests.data import K, classes, dense_view, generators
 
@@ -51,6 +52,7 @@ def inputs():
         "a wide view": [dense_view(truth, 60, 2, 0.7), second],
         "faint clusters": [dense_view(truth, 40, 4, 2.0)],
         "one line": [2.0 * truth[:, None] + rng.normal(size=(120, 5)), first],
+        "one column with two peaks": [np.c_[rng.normal(9 * (truth % 2)), second]],
         "noise": [first, rng.normal(size=(120, 8))],
         "copies": [first, second, first, first + 0.3 * rng.normal(size=first.shape)],
         "absent samples": [

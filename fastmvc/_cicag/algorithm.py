@@ -14,17 +14,16 @@ from fastmvc._cicag.components import SPARE_COMPONENTS, joined_components, view_
 from fastmvc._cicag.embedding import embed_components, fit_spectral_map, label_components
 from fastmvc._cicag.graphs import AnchorModel, graph_rows, pull_together, update_graphs
 from fastmvc._cicag.model import CICAGModel
-from fastmvc._fastmvc.hartigan import better_labels
 from fastmvc._input.intake import View
 from fastmvc._input.sample_index import SampleIndex
 from fastmvc._model import Clustering
 from fastmvc._preprocessing.projection import Projection
 from fastmvc._solvers.algebra import procrustes
+from fastmvc._solvers.hartigan import hartigan
 from fastmvc._solvers.kmeans import kmeans, kmeans_from, lloyd
 from fastmvc._solvers.seeds import stage_rng
 
 _COARSE_SAMPLES, _CLUSTER_SAMPLES = 8192, 24
-_HARTIGAN_STEPS, _MOVING = 10, 0.8
 _BALANCE_TOL = 5e-5
 
 
@@ -150,14 +149,7 @@ def first_labels(
 ) -> np.ndarray:
     """k-means on a `few` rows, then Hartigan's on all, which frees the rows of small clusters."""
     labels = assign(points, kmeans(points[few], n_clusters, rng))
-    directions = normalize_rows(points)
-    for _ in range(_HARTIGAN_STEPS if n_clusters > 1 else 0):
-        rows = np.flatnonzero(rng.random(len(points)) < _MOVING)
-        wanted = better_labels(directions, labels, rows, n_clusters)
-        if (wanted == labels[rows]).all():
-            break
-        labels[rows] = wanted
-    return labels
+    return hartigan(normalize_rows(points), labels, np.arange(len(points)), n_clusters, rng)
 
 
 def first_moments(

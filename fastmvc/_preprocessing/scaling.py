@@ -23,7 +23,9 @@ _MAX_SPARSE_COLUMNS = 2**17
 # A constant of this many standard deviations joins each row before it is scaled to unit length.
 # Wide views do not notice; narrow ones keep their distance from the center.
 _LIFT = 2**0.5
-_MAX_SCORE, _MAX_BIMODAL = 10.0, 6.0
+_MAX_SCORE = 10.0
+# The most weight of a column with two peaks, and the shares of such columns at which it fades.
+_MAX_BIMODAL, _FEW_PEAKED = 6.0, (0.1, 0.2)
 _MAX_TABLE_WIDTH = 4096
 # In a wider view than this, rows hardly ever lack the same cells, and a column's mean will do.
 _MAX_IMPUTED = 128
@@ -309,7 +311,7 @@ def _fit_dense_scaler(sample: np.ndarray, scaling: str, evenness: float = 1.0) -
         variance = deviation**2 if scaling == "standard" else mean - root_mean**2
         precision = np.where(measured, _inverse(variance), 1)
         kept = (variance * extent)[measured] ** (1 - evenness)
-        kept = _bimodality(skew, kurtosis) if scaling == "standard" else kept
+        kept = _bimodality(skew, kurtosis, sums[0, measured]) if scaling == "standard" else kept
         precision[measured] *= kept / (kept.mean() if len(kept) else 1)
         bounds = _LIFT, _MAX_SCORE, _MAX_SCORE, _max_norm(variance @ precision)
         if scaling == "standard":
@@ -335,13 +337,19 @@ def _shape(
     return skew, (fourth - 4 * mean * cube + 6 * mean**2 * square - 3 * mean**4) / variance**2
 
 
-def _bimodality(skew: np.ndarray, kurtosis: np.ndarray) -> np.ndarray:
+def _bimodality(skew: np.ndarray, kurtosis: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Weights from 1 up. A column with two peaks has its signal in its variance, and as a z-score
     it would count no more than a column of noise.
 
     kurtosis − skew² − 1 is 2 for a Gaussian, 0.8 for a uniform density and 0 for two points.
+    Among few rows it can be low by chance. Where many columns have two peaks, the principal
+    components show them anyway, and more weight would hide other structure.
     """
-    return np.clip((0.8 / np.maximum(kurtosis - skew**2 - 1, 1e-9)) ** 4, 1, _MAX_BIMODAL)
+    flatness = np.maximum(kurtosis - skew**2 - 1, 0) + 2 / np.sqrt(counts)
+    excess = np.clip((0.8 / flatness) ** 4, 1, _MAX_BIMODAL) - 1
+    return 1 + excess * np.interp(
+        np.count_nonzero(excess) / max(len(excess), 1), _FEW_PEAKED, (1, 0)
+    )
 
 
 def _max_norm(total_variance: float) -> float:

@@ -25,7 +25,8 @@ def lloyd(points: np.ndarray, starts: np.ndarray, max_iter: int, tol: float = 1e
         moving = moving[gain > tol * np.abs(now)]
         if not len(moving):
             break
-    return centers[inertia.argmin()]
+    # Starts that end alike differ by rounding, which must not choose the clusters' numbers.
+    return centers[(inertia <= inertia.min() + 1e-6 * energy).argmax()]
 
 
 def spread_starts(
