@@ -6,12 +6,7 @@ import numpy as np
 
 from fastmvc._backend.arrays import squared_norms
 from fastmvc._backend.assign import assign, label_means
-from fastmvc._backend.communities import (
-    consecutive,
-    contract,
-    intersect,
-    links_to_label,
-)
+from fastmvc._backend.communities import consecutive, contract, intersect, links_to_label
 from fastmvc._backend.graphs import retention, row_sums
 from fastmvc._fastmvc.leaves import Leaves
 from fastmvc._fastmvc.modes import Separation, merge_unimodal
@@ -63,6 +58,7 @@ def _score(leaves: Leaves, labels: np.ndarray) -> float:
         return 0.0
     links = contract(leaves.links, labels)
     volumes = row_sums(links) / (links.weights.sum() or 1)
+    modularity = max(volumes @ (retention(links) - volumes), 0)
     rows = slice(None, None, 1 + len(leaves.points) // _SCORED_ROWS)
     # The points have unit length, so this is half their mean squared distance from a cluster's.
     distances, own = 1 - leaves.points[rows] @ centers.T, labels[leaves.of_row[rows]]
@@ -71,10 +67,7 @@ def _score(leaves: Leaves, labels: np.ndarray) -> float:
     distances[cells] = np.inf
     outside = distances.min(1)
     silhouettes = (outside - inside) / np.maximum(np.maximum(outside, inside), 1e-9)
-    return float(
-        max(volumes @ (retention(links) - volumes), 0) ** 2
-        * (silhouettes * (sizes[own] > 1)).mean()
-    )
+    return float(modularity**2 * (silhouettes * (sizes[own] > 1)).mean())
 
 
 def _refined(partition: Partition) -> Partition:
@@ -92,5 +85,4 @@ def _refined(partition: Partition) -> Partition:
         moves = shares > _LEAST_LINKS
         moves &= (2 * np.bincount(labels[rows[moves]], minlength=n_clusters) < sizes)[labels[rows]]
         leaf[rows[moves]] = leaf[closest[moves]]
-    kept, leaves = np.unique(leaf), Leaves.of(graph, points, leaf)
-    return Partition(leaves, partition.labels[kept], partition.modes[kept], partition.k_scores)
+    return partition.with_rows_in(leaf)

@@ -1,12 +1,9 @@
 """Hartigan's k-means, for clusters that are too faint for the graph to show."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from fastmvc._backend.communities import contract
 from fastmvc._backend.graphs import retention
-from fastmvc._fastmvc.leaves import Leaves
 from fastmvc._fastmvc.partition import Partition
 from fastmvc._solvers.hartigan import hartigan
 
@@ -27,8 +24,4 @@ def reassigned(partition: Partition, points: np.ndarray, rng: np.random.Generato
     labels = hartigan(points, before, rows, n_clusters, rng)
     by_size = np.argsort(-leaves.sizes, kind="stable")
     largest = by_size[np.unique(partition.labels[by_size], return_index=True)[1]]
-    leaf = np.where(labels == before, leaves.of_row, largest[labels])
-    kept, leaves = np.unique(leaf), Leaves.of(leaves.graph, leaves.points, leaf)
-    return replace(
-        partition, leaves=leaves, labels=partition.labels[kept], modes=partition.modes[kept]
-    )
+    return partition.with_rows_in(np.where(labels == before, leaves.of_row, largest[labels]))

@@ -35,6 +35,11 @@ class Partition:
     modes: np.ndarray
     k_scores: np.ndarray | None = None
 
+    def with_rows_in(self, leaf: np.ndarray) -> "Partition":
+        """After each row has moved to its `leaf`."""
+        kept, leaves = np.unique(leaf), Leaves.of(self.leaves.graph, self.leaves.points, leaf)
+        return Partition(leaves, self.labels[kept], self.modes[kept], self.k_scores)
+
 
 def _resolution(points: np.ndarray, n_clusters: int) -> float:
     """One that gives several communities for each cluster."""

@@ -39,13 +39,14 @@ def kmeans_start(
 
     That follows curved clusters, but is noisy in rough data or with few leaves to a cluster.
     """
-    points = leaves.points
-    if (spare := 1 - 2 * n_clusters / min(len(leaves), N_LEAVES)) > 0:
+    # Far more leaves than were asked for are islands, and would cost their number squared or cubed.
+    points, are_few = leaves.points, len(leaves) <= 3 * max(N_LEAVES, n_clusters)
+    if are_few and (spare := 1 - 2 * n_clusters / min(len(leaves), N_LEAVES)) > 0:
         spectrum, certainty = spectral_embedding(leaves.links, n_clusters)
         angle = np.float32(np.arctan2(spare * _SPECTRAL**2, roughness**2) * certainty)
         points = np.hstack([np.cos(angle) * points, (np.sin(angle) * spectrum)[leaves.of_row]])
     if constraints:
         given = np.ones(len(points), bool), constraints.ties(), constraints.known
         return assign_labels(points.copy(), *given, n_clusters, rng).labels
-    fine = label_means(points, leaves.of_row, len(leaves))
+    fine = label_means(points, leaves.of_row, len(leaves)) if are_few else None
     return assign(points, kmeans(points, n_clusters, rng, fine=fine))

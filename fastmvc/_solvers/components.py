@@ -67,9 +67,8 @@ def leading_axes(
         # The basis is centered, so the mean's share of this product is zero.
         return multiply(transposed, basis)
 
-    basis = rng.random((n_rows, _subspace_size(n_rows, width, n_axes)), np.float32) - np.float32(
-        0.5
-    )
+    size = _subspace_size(n_rows, width, n_axes)
+    basis = rng.random((n_rows, size), np.float32) - np.float32(0.5)
     if mean.any():
         basis -= basis.mean(0)
     for _ in range(n_passes):
