@@ -24,6 +24,8 @@ _OFFERED = 0.2, 0.07, 0.0
 _FEW_EARLIER = 0.5
 # It is plainly new if, even at that share, the chance of so few would be less than this.
 _BY_CHANCE = 0.001
+# A split is never undone, so it takes a deeper gap than in a fit.
+_DEEP_GAP = 0.25
 
 
 def continued(
@@ -40,7 +42,7 @@ def continued(
     extended = assign(points, centers)
     extended[is_old] = before
     if n_clusters is None:
-        found = _with_new_topics(discovered(leaves, separation), is_old)
+        found = _with_new_topics(discovered(leaves, separation, _DEEP_GAP), is_old)
         labels = _adopted(extended, is_old, found)
         return partition_from(leaves, labels, separation)
     spares = dict.fromkeys(int(np.ceil(share * n_clusters)) for share in _OFFERED)

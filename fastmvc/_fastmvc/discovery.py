@@ -21,8 +21,8 @@ _PLATEAU = 0.02
 _REFINEMENTS, _SIZE_PRIOR, _LEAST_LINKS = 4, 0.05, 0.1
 
 
-def discovered(leaves: Leaves, separation: Separation) -> Partition:
-    """The best-scoring cut of a tree, less the borders that have no valley, plus every gap."""
+def discovered(leaves: Leaves, separation: Separation, gap: float = _GAP) -> Partition:
+    """The best-scoring cut of a tree, less the borders that have no valley, plus every `gap`."""
     merges = merge_tree(leaves)
     counts = np.unique(np.geomspace(min(2, len(leaves)), len(leaves), _CANDIDATES).round())
     candidates = [_polished(leaves, cut(merges, int(count))) for count in counts]
@@ -32,7 +32,7 @@ def discovered(leaves: Leaves, separation: Separation) -> Partition:
     start = candidates[best[len(best) // 2]]
     modes = find_modes(leaves, start, separation)
     broad = merge_unimodal(leaves, start, separation)
-    by_gaps = replace(separation, valley=_GAP, z_score=_GAP_Z_SCORE)
+    by_gaps = replace(separation, valley=gap, z_score=_GAP_Z_SCORE)
     labels = merge_unimodal(leaves, intersect(broad, modes), by_gaps, broad)
     # A candidate that outscores the result was overruled, and is not listed.
     n_clusters, score = labels.max() + 1, _score(leaves, labels)
