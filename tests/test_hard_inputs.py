@@ -146,6 +146,13 @@ def test_chance_splits_none_of_very_many_blobs(rng):
     assert fit([view], "auto").n_clusters_ == 900
 
 
+def test_a_giant_stays_whole_if_k_counts_clusters_that_cannot_be_found(rng):
+    truth = of_sizes([3000] + [80] * 4, rng)
+    labels = fit([gaussians(truth, rng), gaussians(truth, rng, 30)], 7).labels_
+    assert len(set(labels)) == 7
+    assert len(set(labels[truth == 0])) == 1
+
+
 def test_curved_clusters():
     points, truth = make_moons(1500, noise=0.06, random_state=0)
     assert accuracy(truth, fit([points], 2).labels_) == 1

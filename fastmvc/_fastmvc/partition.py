@@ -15,7 +15,7 @@ from fastmvc._backend.communities import (
 from fastmvc._backend.graphs import retention
 from fastmvc._fastmvc.leaves import N_LEAVES, Leaves
 from fastmvc._fastmvc.modes import Separation, join_halves, merge_unimodal
-from fastmvc._fastmvc.tree import cut, merge_tree
+from fastmvc._fastmvc.tree import FIRST, cut, merge_tree
 from fastmvc._solvers.louvain import louvain
 
 # Discounts on the log cost of a merge inside a k-means cluster, and inside a mode that it cut up.
@@ -24,6 +24,8 @@ _SLIVER = 3
 # A mode that keeps this share of its edges, and has under this share of a k-means cluster's rows,
 # does not count as inside it.
 _ISLAND, _RARE = 0.99, 0.15
+# A tail is this many further clusters of this many rows.
+_TAIL, _TAIL_ROWS = 3, 20
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,16 @@ def partition_from(leaves: Leaves, labels: np.ndarray, separation: Separation) -
     return Partition(leaves, labels, find_modes(leaves, labels, separation))
 
 
+def _giant_alone(leaves: Leaves, labels: np.ndarray) -> np.ndarray:
+    """Every leaf by itself, but for those of a cluster with most of the rows beside a tail.
+
+    If k counts clusters that were not found, they are in that tail, so the giant stays whole.
+    """
+    sizes = leaves.sizes_of(labels)
+    has_tail = np.count_nonzero(sizes >= _TAIL_ROWS) > _TAIL
+    return np.where(has_tail & (2 * sizes > sizes.sum())[labels], -1, np.arange(len(leaves)))
+
+
 def corrected(start: Partition) -> Partition:
     """As many clusters as `start` has, from k-means, which cuts large clusters and hides small
     ones. A mode leaves its cluster where two others are the halves of one."""
@@ -83,5 +95,9 @@ def corrected(start: Partition) -> Partition:
     wholes = intersect(modes, join_halves(leaves, labels))
     is_island = retention(contract(leaves.links, modes))[modes] > _ISLAND
     is_island &= leaves.sizes_of(modes)[modes] < _RARE * leaves.sizes_of(labels)[labels]
-    discounts = (intersect(labels, is_island * (modes + 1)), _SAME_START), (wholes, _SAME_WHOLE)
+    discounts = (
+        (intersect(labels, is_island * (modes + 1)), _SAME_START),
+        (wholes, _SAME_WHOLE),
+        (_giant_alone(leaves, wholes), FIRST),
+    )
     return replace(start, labels=cut(merge_tree(leaves, discounts), n_clusters))

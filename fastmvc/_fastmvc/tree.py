@@ -8,7 +8,7 @@ from fastmvc._backend.communities import agglomerate, consecutive
 from fastmvc._fastmvc.leaves import Leaves
 
 # A discount on the log cost that no other term can outweigh.
-_FIRST = 100.0
+FIRST = 100.0
 _MAX_LEVELS = 8
 
 
@@ -19,7 +19,7 @@ def merge_tree(leaves: Leaves, discounts: Sequence[tuple[np.ndarray, float]] = (
 
 def tree_around(leaves: Leaves, labels: np.ndarray, finer: np.ndarray) -> np.ndarray:
     """A tree that has both partitions among its cuts."""
-    return merge_tree(leaves, [(labels, _FIRST), (finer, _FIRST)])
+    return merge_tree(leaves, [(labels, FIRST), (finer, FIRST)])
 
 
 def cut(merges: np.ndarray, n_clusters: int) -> np.ndarray:
