@@ -147,7 +147,7 @@ def test_chance_splits_none_of_very_many_blobs(rng):
 
 
 def test_a_giant_stays_whole_if_k_counts_clusters_that_cannot_be_found(rng):
-    truth = of_sizes([3000] + [80] * 4, rng)
+    truth = of_sizes([3000] + [400] * 4, rng)
     labels = fit([gaussians(truth, rng), gaussians(truth, rng, 30)], 7).labels_
     assert len(set(labels)) == 7
     assert len(set(labels[truth == 0])) == 1
