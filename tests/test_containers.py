@@ -45,6 +45,17 @@ def test_a_column_of_vectors_is_a_matrix(column):
     assert_array_equal(embedding([COLUMNS[column](rows), OTHER]), embedding([blanked, OTHER]))
 
 
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
+def test_predict_ignores_the_text_columns_that_were_not_fitted(convert):
+    frame = pd.DataFrame(VIEW).add_prefix("f")
+    query = convert(frame.assign(site="x", day=pd.Timestamp("2024-01-01")))
+    alone, paired = FastMVC(K).fit([frame]), FastMVC(K).fit([frame, OTHER])
+    assert_array_equal(alone.predict(query), alone.predict(frame))
+    assert_array_equal(paired.predict([query, OTHER]), paired.predict([frame, OTHER]))
+    with pytest.raises(ValueError, match="column 'f1' holds text"):
+        alone.predict(convert(frame.assign(site="x", f1="ND")))
+
+
 def test_a_series_gives_its_ids_and_a_table_its_names():
     series = pd.Series(list(VIEW), [f"s{i}" for i in range(240)])
     assert_array_equal(FastMVC(K).fit([series]).sample_ids_, series.index)

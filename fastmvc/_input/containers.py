@@ -60,8 +60,11 @@ def has_stored_index(data: Any) -> bool:
     return any(name in data.column_names for name in metadata.get("index_columns", ()))
 
 
-def table_values(table: Any) -> tuple[Any, list[str]]:
-    """A table's numbers and their names. A column `c` of vectors becomes `c[0]`, `c[1]`, …"""
+def table_values(table: Any, needed: np.ndarray | None = None) -> tuple[Any, list[str]]:
+    """A table's numbers and their names. A column `c` of vectors becomes `c[0]`, `c[1]`, …
+
+    If the table has any of the `needed` names, its other columns need not hold numbers.
+    """
     is_pandas, is_arrow = hasattr(table, "iloc"), hasattr(type(table), "column_names")
     names = [str(name) for name in (table.column_names if is_arrow else table.columns)]
     if is_pandas:
@@ -74,11 +77,15 @@ def table_values(table: Any) -> tuple[Any, list[str]]:
     elif not is_arrow and all(dtype.is_numeric() for dtype in table.dtypes):
         return table.to_numpy(), names
     columns = [column for _, column in table.items()] if is_pandas else table
+    wanted = set() if needed is None else set(needed.tolist())
+    required = {name for name in names if wanted & {name, f"{name}[0]"}} or set(names)
     parts, expanded = [], []
     for name, column in zip(names, table.columns if is_arrow else columns, strict=True):
         try:
             parts.append(values := column_values(column))
         except ValueError as error:
+            if name not in required:
+                continue
             raise ValueError(f"column {name!r} {str(error).removeprefix('it ')}") from None
         expanded += [name] if values.ndim == 1 else [f"{name}[{j}]" for j in range(values.shape[1])]
     return np.column_stack(parts) if parts else np.empty(table.shape), expanded

@@ -101,10 +101,15 @@ def _numbered(views: Iterator[Any]) -> Iterator[tuple[int, Any]]:
     return map(lambda view: (next(numbers), view), views)  # noqa: C417
 
 
-def as_view(name: Name, given: Any, allow_empty: bool = False) -> View:
-    """Check one view; an error names it. With `allow_empty` it may have no rows."""
+def as_view(
+    name: Name, given: Any, allow_empty: bool = False, needed: np.ndarray | None = None
+) -> View:
+    """Check one view; an error names it. With `allow_empty` it may have no rows.
+
+    A table's columns of text are left out if their names are not among the `needed` ones.
+    """
     try:
-        view = _as_view(name, given)
+        view = _as_view(name, given, needed)
         if 0 in view.data.shape and (view.n_rows or not allow_empty):
             what = "feature" if view.n_rows else "sample"
             raise ValueError(
@@ -117,7 +122,7 @@ def as_view(name: Name, given: Any, allow_empty: bool = False) -> View:
         raise kind(f"view {name!r}: {error}") from None
 
 
-def _as_view(name: Name, given: Any) -> View:
+def _as_view(name: Name, given: Any, needed: np.ndarray | None) -> View:
     marked = given if isinstance(given, Marked) else Features(given)
     data = marked.data.to_pandas() if containers.has_stored_index(marked.data) else marked.data
     containers.refuse_unreadable(data)
@@ -136,7 +141,7 @@ def _as_view(name: Name, given: Any) -> View:
     if view.data is None:
         raise ValueError("its X is None; pass one of its layers, or an entry of obsm")
     if containers.is_table(data):
-        values, headers = containers.table_values(data)
+        values, headers = containers.table_values(data, needed)
         view = replace(view, data=values, columns=np.array(headers))
     elif containers.is_tensor(data):
         view = replace(view, data=containers.tensor_values(data))

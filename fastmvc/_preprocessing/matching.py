@@ -51,7 +51,7 @@ def match_views(
         if view is not None:
             projection = projections[names.index(name)]
             marked = view if isinstance(view, Marked) else _KINDS[projection.kind](view)
-            checked = as_view(name, marked, allow_empty=True)
+            checked = as_view(name, marked, allow_empty=True, needed=projection.columns)
             matched[names.index(name)] = _match_columns(checked, projection)
     if not matched:
         raise ValueError("no views were given: at least one must be present")
@@ -66,7 +66,8 @@ def joined_columns(projections: Sequence[Projection]) -> np.ndarray | None:
 
 def _match_joined(matrix: Any, projections: Sequence[Projection], estimator: str) -> list[View]:
     name = projections[0].name if len(projections) == 1 else "X"
-    joined, fitted = as_view(name, matrix, allow_empty=True), joined_columns(projections)
+    fitted = joined_columns(projections)
+    joined = as_view(name, matrix, allow_empty=True, needed=fitted)
     widths = {projection.name: projection.n_features for projection in projections}
     by_column_name = (
         joined.columns is not None
