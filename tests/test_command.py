@@ -131,6 +131,14 @@ def test_predict_says_once_how_many_columns_are_lacking(run):
     assert err.count("view 'c' lacks 2 of the 9 fitted columns") == 1
 
 
+def test_predict_needs_numbers_only_in_the_fitted_columns(run, refused):
+    fitted = labels(run("cluster a.csv -k 3 --save model").out)
+    table("a", 6, 0).assign(site="x", dose=["ND", *range(89)]).to_csv("query.csv")
+    assert labels(run("predict model query.csv").out) == fitted
+    table("a", 6, 0).assign(a3="ND").to_csv("query.csv")
+    assert "'a3' is a text column" in refused("predict model query.csv")
+
+
 @pytest.mark.parametrize("flags", ["", "-k auto", "--method ccmvc-fsf", "--method cicag"])
 def test_k_is_chosen(run, flags):
     assert "3 clusters, chosen from the data" in run(f"cluster a.npy c.npy {flags}").err

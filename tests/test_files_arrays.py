@@ -228,6 +228,16 @@ def test_hdf5_and_zarr_stay_on_disk(tmp_path):
     assert_array_equal(dataset.labels, Y)
 
 
+@pytest.mark.parametrize("target", ["/", "/extra", "/extra/link", "/gone"])
+def test_links_and_members_that_nobody_asked_for_do_not_stop_hdf5(tmp_path, target):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["X"], file["extra/link"], file["extra/root"] = A, h5py.SoftLink(target), file["/"]
+        file.create_group("table").attrs["pandas_type"] = "frame"
+    assert_views(read_views(tmp_path / "a.h5"), A)
+    with pytest.raises(ValueError, match="pandas' own HDF5 layout"):
+        read_views(tmp_path / "a.h5", variables=["table"])
+
+
 def test_a_view_on_disk_is_reordered_block_by_block(tmp_path):
     pd.DataFrame(A, IDS).to_csv(tmp_path / "a.csv")
     with h5py.File(tmp_path / "b.h5", "w") as file:

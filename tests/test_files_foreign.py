@@ -33,6 +33,18 @@ def test_parquet_parts_are_read_in_the_order_of_their_numbers(tmp_path, name):
     assert_views(read_views(tmp_path), A)
 
 
+@pytest.mark.parametrize("name", ["data_{}.parquet", "{}.parquet", "part-0000{}-ab12-c000.csv"])
+def test_parts_are_not_taken_for_views(tmp_path, name):
+    (folder := tmp_path / "out").mkdir()
+    for part in range(2):
+        save = pd.DataFrame.to_csv if name.endswith("csv") else pd.DataFrame.to_parquet
+        save(FRAME[6 * part : 6 * part + 6], folder / name.format(part), index=False)
+    with pytest.raises(ValueError, match=r"parts of one table.*NAME\.parquet"):
+        read_views(folder)
+    if name.endswith("parquet"):
+        assert_views(read_views(folder.rename(tmp_path / "a.parquet")), A)
+
+
 def test_parquet_partitions_are_paired_only_by_id(tmp_path):
     frame, parted = FRAME.assign(year=[2021, 2020] * 6), tmp_path / "a.parquet"
     frame.reset_index(drop=True).to_parquet(parted, partition_cols=["year"], index=False)

@@ -206,15 +206,71 @@ def test_loom(tmp_path):
     assert_views(read_views(tmp_path / "a.loom", variables=["spliced"]), 2 * X)
 
 
-def test_a_mofa_model_gives_its_input(tmp_path):
+def test_a_loom_whose_names_say_that_it_is_transposed(tmp_path):
+    with h5py.File(tmp_path / "a.loom", "w") as file:
+        file.update({"matrix": X, "row_attrs/Gene": GENES, "col_attrs/CellID": MICE})
+    assert_views(read_views(tmp_path / "a.loom"), X)
+
+
+@pytest.mark.parametrize("turn", [np.asarray, np.transpose])
+def test_a_mofa_model_gives_its_input_in_its_own_order(tmp_path, turn):
     with h5py.File(tmp_path / "model.hdf5", "w") as file:
-        for group, rows in {"g1": slice(2), "g2": slice(2, 6)}.items():
+        for group, rows in {"wt": slice(3), "ko": slice(3, 6)}.items():
             file.update({f"samples/{group}": MICE[rows], f"expectations/Z/{group}": X[rows].T})
-            file.update({f"data/adt/{group}": X[rows, :3], f"data/rna/{group}": X[rows]})
+            file[f"data/adt/{group}"], file[f"data/rna/{group}"] = turn(X[rows, :3]), turn(X[rows])
         file.update({"features/adt": GENES[:3], "features/rna": GENES})
+        file.update({"views/views": ["rna", "adt"], "groups/groups": ["wt", "ko"]})
     dataset = read_views(tmp_path / "model.hdf5")
-    assert_views(dataset, X[:, :3], X)
+    assert_views(dataset, X, X[:, :3])
     assert dataset.sample_ids.tolist() == MICE
+    assert_views(read_views(tmp_path / "model.hdf5", variables=["adt"]), X[:, :3])
+    with h5py.File(tmp_path / "model.hdf5", "r+") as file:
+        del file["data"]
+    with pytest.raises(ValueError, match="save_data=True"):
+        read_views(tmp_path / "model.hdf5")
+
+
+@pytest.mark.parametrize("key", ["samples", "samples/samples"])
+@pytest.mark.parametrize("width", [6, 50])
+def test_the_first_mofa_has_its_samples_in_columns(tmp_path, key, width):
+    with h5py.File(tmp_path / "model.hdf5", "w") as file:
+        file.update({key: MICE, "data/rna": X[:, :width].T, "features/rna": GENES[:width]})
+    dataset = read_views(tmp_path / "model.hdf5")
+    assert_views(dataset, X[:, :width])
+    assert dataset.sample_ids.tolist() == MICE
+
+
+@pytest.mark.parametrize(
+    ("name", "columns"),
+    [
+        ("labels.csv", {"age": range(40, 46), "weight": np.arange(6) / 4}),
+        ("traits.csv", {"age": range(40, 46), "weight": np.arange(6) / 4}),
+        ("coldata.csv", {"sex": [*"mfmfmf"], "arm": [*"aaabbb"]}),
+        ("samples.csv", {}),
+    ],
+)
+@pytest.mark.parametrize("options", [{}, {"samples_in": "columns"}])
+def test_any_table_of_the_samples_orients_the_counts(write, name, columns, options):
+    table = write("a.tsv", lines(["", *MICE], *ROWS))
+    dataset = read_views(table, write(name, pd.DataFrame(columns, MICE)[1:].to_csv()), **options)
+    assert dataset.sample_ids.tolist() == MICE
+    assert_array_equal(dataset.views["a"], X)
+
+
+def test_a_table_that_may_describe_samples_or_features_needs_a_choice(write):
+    table = write("a.csv", pd.DataFrame(X, MICE, GENES).to_csv())
+    kinds = pd.DataFrame({"kind": [*"uv"] * 25, "strand": [*"+-"] * 25}, GENES).to_csv()
+    assert_views(read_views(table, write("var.csv", kinds)), X)
+    with pytest.raises(ValueError, match=r"the rows of b\.csv.*--samples-in rows"):
+        read_views(table, write("b.csv", kinds))
+    assert_views(read_views(table, write("b.csv", kinds), samples_in="rows"), X)
+
+
+def test_the_option_turns_tables_whose_rows_and_columns_are_both_numbered(write):
+    content = pd.DataFrame(X.T).to_csv()
+    assert_views(
+        read_views(write("a.csv", content), write("b.csv", content), samples_in="columns"), X, X
+    )
 
 
 def test_each_matrix_of_anndata_and_mudata_has_a_name_of_its_own(tmp_path):
@@ -239,6 +295,42 @@ def test_a_layer_that_nobody_asked_for_is_not_loaded(tmp_path):
     dataset = read_views(tmp_path / "a.h5ad")
     assert_views(dataset, X)
     assert dataset.labels.tolist() == ["NA", "B", None] * 2
+
+
+def test_annotations_that_nobody_asked_for_do_not_stop_anndata(tmp_path):
+    obs = pd.DataFrame({"cell_type": [*"aaabbb"], "label": range(6), "odd": 1}, MICE)
+    anndata.AnnData(X, obs, pd.DataFrame({"odd": 1}, GENES)).write_h5ad(path := tmp_path / "a.h5ad")
+    with h5py.File(path, "r+") as file:
+        for key in "obs/odd", "obs/label", "var/odd":
+            file[key].attrs["encoding-type"] = "unreadable"
+        file["obsm/loop"] = h5py.SoftLink("/obsm/loop")
+    dataset = read_views(path)
+    assert_views(dataset, X)
+    assert dataset.labels.tolist() == [*"aaabbb"]
+    assert "left out 'label', which cannot be read" in str(dataset.notes)
+    with pytest.raises(ValueError, match="unreadable"):
+        read_views(path, label_column="label")
+
+
+def test_the_categories_of_anndata_0_7(tmp_path):
+    with h5py.File(tmp_path / "a.h5ad", "w") as file:
+        file.update({"X": X, "obs/_index": MICE, "var/_index": GENES, "obs/label": [0, 1] * 3})
+        file["obs/__categories/label"] = ["u", "v"]
+        file["obs/__categories/label"].attrs["ordered"] = False
+        file["obs/label"].attrs["categories"] = file["obs/__categories/label"].ref
+        layout = {"encoding-type": "dataframe", "encoding-version": "0.1.0", "_index": "_index"}
+        file["obs"].attrs.update(layout | {"column-order": ["label"]})
+        file["var"].attrs.update(layout | {"column-order": []})
+    dataset = read_views(tmp_path / "a.h5ad")
+    assert (dataset.sample_ids.tolist(), dataset.labels.tolist()) == (MICE, [*"uv"] * 3)
+
+
+def test_the_records_of_anndata_0_6(tmp_path):
+    with h5py.File(tmp_path / "a.h5ad", "w") as file:
+        file["obs"] = np.rec.fromarrays([np.array(MICE, "S"), [0, 1] * 3], names="index,label")
+        file.update({"X": X, "var": np.rec.fromarrays([np.array(GENES, "S")], names="index")})
+    dataset = read_views(tmp_path / "a.h5ad")
+    assert (dataset.sample_ids.tolist(), dataset.labels.tolist()) == (MICE, [0, 1] * 3)
 
 
 def test_a_mudata_file_is_closed_and_matched_by_its_default_names(tmp_path):

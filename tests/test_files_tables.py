@@ -327,6 +327,7 @@ def test_a_label_file_is_never_a_view(write, tmp_path):
         ("diet\nfish\nsun\nfish\n", ["fish", "sun", "fish"]),
         ("fish\nsun\nfish\n", ["fish", "sun", "fish"]),
         ("label\nsain\nlésé\nle\u0301se\u0301\n", ["sain", "lésé", "lésé"]),
+        ("label\nT\xa0cell\nT cell\nB\n", ["T cell", "T cell", "B"]),
         ("5,5,7\n", [5, 5, 7]),
         ("diet,\nsun,\nfish,\nfish,\n", ["sun", "fish", "fish"]),
         ("a,b\n0,1\n1,0\n1,0\n", [1, 0, 0]),
@@ -567,6 +568,45 @@ def test_rows_of_statistics_are_no_samples(write):
 def test_a_category_with_a_number_among_its_names_is_left_out(write):
     path = write("a.csv", NAMED.assign(stage=["I", "II", "3"] * 4).to_csv())
     assert_array_equal(only(read_views(path)), NAMED)
+
+
+@pytest.mark.parametrize(("title", "cell"), [("age", ">89"), ("Age (y)", "?"), ("rooms", "5+")])
+def test_a_column_that_may_be_meant_as_text_is_left_out_and_its_cell_named(write, title, cell):
+    path = write("a.csv", NAMED.assign(**{title: [*range(11), cell]}).to_csv())
+    dataset = read_views(path)
+    assert_array_equal(only(dataset), NAMED)
+    assert f"row 13, column {title!r}: {cell!r} is not a number" in str(dataset.notes)
+    for asking in {"variables": [title]}, {"known_features": ["a", title]}:
+        with pytest.raises(ValueError, match="is not a number"):
+            read_views(path, **asking)
+
+
+@pytest.mark.parametrize("asking", ["variables", "known_features"])
+def test_only_the_columns_that_are_asked_for_must_be_numbers(write, asking):
+    path = write("a.csv", NAMED.assign(dose=[*range(11), "l2"]).to_csv())
+    assert_array_equal(only(read_views(path, **{asking: [*"abc"]})), NAMED)
+    with pytest.raises(ValueError, match=r"'l2' is not a number.*--variables"):
+        read_views(path)
+
+
+def test_the_decimal_mark_of_a_column_that_was_not_chosen_does_not_matter(write):
+    path = write("a.tsv", "id\tcost\tu\nx\t1,234\t1\ny\t5,678\t2\n")
+    assert only(read_views(path, variables=["u"]))["u"].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("titles", ["Unnamed: 0.1,Unnamed: 0", "level_0,index", ",X"])
+def test_row_numbers_that_were_saved_twice_are_no_feature(write, titles):
+    content = csv(range(1, 13), range(1, 13), NAMED, header=[titles, *"abc"])
+    assert_array_equal(only(read_views(write("a.csv", content))), NAMED)
+
+
+@pytest.mark.parametrize("title", ["mouse", "Unnamed: 0"])
+def test_tables_are_paired_by_their_names_and_not_by_row_numbers(write, title):
+    first = write("a.csv", NAMED.reset_index(names=title).to_csv())
+    second = write("b.csv", NAMED[::-1].add_prefix("f").reset_index(names=title).to_csv())
+    dataset = read_views(first, second)
+    assert dataset.sample_ids.tolist() == NAMED.index.tolist()
+    assert_array_equal(dataset.views["b"], NAMED)
 
 
 def test_another_column_does_not_stop_the_labels(write):

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastmvc._cli.columns import require_fastmvc
 from fastmvc._cli.destinations import check_destinations
-from fastmvc._cli.inputs import read_batch, read_dataset, read_model, read_truth
+from fastmvc._cli.inputs import fitted_features, read_batch, read_dataset, read_model, read_truth
 from fastmvc._cli.lock import locked
 from fastmvc._cli.outputs import writing_fit
 from fastmvc._cli.pairing import paired_views
@@ -21,7 +21,7 @@ def run(args: Namespace) -> None:
         model = read_model(args)
         require_fastmvc(model, "add-rows")
         n_earlier, n_clusters = len(model.labels_), model.n_clusters_
-        dataset = read_dataset(args, summary)
+        dataset = read_dataset(args, summary, known_features=fitted_features(model))
         views = paired_views(model, dataset.marked_views(), args.name, summary)
         batch = read_batch(args, dataset, summary)
         with placed(views, args.scheduler, summary) as ready:

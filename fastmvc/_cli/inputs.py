@@ -28,6 +28,12 @@ def read_model(args: Namespace) -> Any:
     return load(args.model).set_params(**running_options(args))
 
 
+def fitted_features(model: Any) -> list[str]:
+    """The names of the columns of those of the model's views that have names."""
+    named = [view.columns for view in model._fitted.projections if view.columns is not None]
+    return [name for columns in named for name in columns.tolist()]
+
+
 def read_dataset(args: Namespace, summary: Summary, **hints: Any) -> Dataset:
     # Workers open the files again, from working directories of their own.
     paths = [path.absolute() for path in args.files] if args.scheduler else args.files

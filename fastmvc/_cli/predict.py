@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from fastmvc._cli.columns import check_columns, predicted_columns
 from fastmvc._cli.destinations import check_destinations
-from fastmvc._cli.inputs import read_batch, read_dataset, read_model, read_truth
+from fastmvc._cli.inputs import fitted_features, read_batch, read_dataset, read_model, read_truth
 from fastmvc._cli.outputs import writing
 from fastmvc._cli.pairing import paired_views
 from fastmvc._cli.scheduler import placed
@@ -17,7 +17,7 @@ def run(args: Namespace) -> None:
     check_destinations(args)
     model = read_model(args)
     check_columns(args, model)
-    dataset = read_dataset(args, summary)
+    dataset = read_dataset(args, summary, known_features=fitted_features(model))
     views = paired_views(model, dataset.marked_views(), args.name, summary)
     batch = read_batch(args, dataset, summary)
     with placed(views, args.scheduler, summary) as ready:

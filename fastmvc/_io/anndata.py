@@ -1,4 +1,4 @@
-"""AnnData and MuData, in HDF5 or in Zarr. Only the chosen matrices and `obs` are loaded."""
+"""AnnData and MuData, in HDF5 or in Zarr. Only the chosen matrices, names and labels are loaded."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +10,7 @@ from anndata.io import read_elem
 
 from fastmvc._io import names
 from fastmvc._io.found import Found, Part, flag
-from fastmvc._io.labels import offer_series
+from fastmvc._io.labels import add_series
 
 # A dense matrix in HDF5 above this size stays on disk.
 _SMALL_BYTES = 1 << 27
@@ -28,8 +28,9 @@ def read_root(root: Any, path: Path, found: Found) -> None:
         advice = f"join them with anndata.concat, or read one with {flag('variables', chosen[0])}"
         raise ValueError(f"with axis=1 its modalities are different samples, not views: {advice}")
     for key in chosen:
-        prefix, matrix, var = choices[key]
-        features = None if var is None else np.asarray(_frame(var).index, str)
+        prefix, element, var = choices[key]
+        matrix = holders[prefix][element]
+        features = None if var is None else _index(holders[prefix][var])
         if not hasattr(matrix, "read_direct") or matrix.nbytes < _SMALL_BYTES:
             matrix = read_elem(matrix)
         matrix = matrix.to_numpy(float, na_value=np.nan) if hasattr(matrix, "iloc") else matrix
@@ -37,32 +38,40 @@ def read_root(root: Any, path: Path, found: Found) -> None:
         found.matrices.append(Part(name, path, matrix, ids.get(prefix), features, "rows"))
 
 
-def _matrices(holder: Any, prefix: str) -> Iterator[tuple[str, Any, Any]]:
-    """Each matrix's name for `variables`, its element, and the `var` that names its columns."""
+def _matrices(holder: Any, prefix: str) -> Iterator[tuple[str, str, str | None]]:
+    """Each matrix's name for `variables`, its key, and that of the `var` that names its columns."""
     for key, name in ("X", prefix[:-1] or "X"), ("raw/X", f"{prefix}raw"):
         if key in holder:
-            yield name, holder[key], holder.get(key.replace("X", "var"))
+            yield name, key, key.replace("X", "var")
     slots = [slot for slot in ("layers", "obsm") if hasattr(holder.get(slot), "keys")]
     for slot, key in [(name, key) for name in slots for key in sorted(holder[name])]:
         # A layer and an embedding may have one name. A MuData has a mask for each modality.
-        is_taken = key in holder or all(f"{other}/{key}" in holder for other in ("layers", "obsm"))
+        is_taken = key in holder or sum(key in list(holder[other]) for other in slots) > 1
         if f"mod/{key}" not in holder:
-            var = holder["var"] if slot == "layers" else None
-            yield prefix + f"{slot}/" * is_taken + key, holder[slot][key], var
+            var = "var" if slot == "layers" else None
+            yield prefix + f"{slot}/" * is_taken + key, f"{slot}/{key}", var
 
 
 def _read_obs(holders: dict[str, Any], path: Path, found: Found) -> dict[str, np.ndarray]:
-    frames = {prefix: _frame(holder["obs"]) for prefix, holder in holders.items()}
-    ids = {prefix: np.asarray(frame.index, str) for prefix, frame in frames.items()}
+    tables = {prefix: holder["obs"] for prefix, holder in holders.items()}
+    ids = {prefix: _index(obs) for prefix, obs in tables.items()}
     # AnnData numbers the rows when it is given no names, and a MuData matches them by number.
     if all(np.array_equal(own, np.arange(len(ids[""])).astype(str)) for own in ids.values()):
         ids = {}
-    for prefix, frame in frames.items():
-        for title, column in frame.items():
-            offer_series(Part(title, path, column, ids.get(prefix)), found)
+    for prefix, obs in tables.items():
+        titles = obs.attrs["column-order"] if hasattr(obs, "keys") else obs.dtype.names[1:]
+        for title in filter(found.may_be_labels, titles):
+            with found.skipping(path, title):
+                add_series(Part(title, path, _column(obs, title), ids.get(prefix)), found)
     return ids
 
 
-def _frame(element: Any) -> pd.DataFrame:
-    frame = read_elem(element)  # Before anndata 0.7, records whose first field is the index.
-    return frame if hasattr(frame, "iloc") else pd.DataFrame(frame).set_index(frame.dtype.names[0])
+def _index(table: Any) -> np.ndarray:
+    title = table.attrs["_index"] if hasattr(table, "keys") else table.dtype.names[0]
+    return np.asarray(_column(table, title), str)
+
+
+def _column(table: Any, title: str) -> pd.Series:
+    """One column of `obs` or `var`. Before anndata 0.8, only the whole table can be read."""
+    is_alone = hasattr(table, "keys") and "categories" not in table[title].attrs
+    return pd.Series(read_elem(table[title]) if is_alone else read_elem(table)[title])

@@ -10,8 +10,9 @@ import scipy.sparse
 from scipy.io.matlab import loadmat, matfile_version
 
 from fastmvc._input.ids import as_ids
+from fastmvc._input.rearranged import rearrange
 from fastmvc._io import names
-from fastmvc._io.found import Found, Part
+from fastmvc._io.found import Found, Part, named_side
 from fastmvc._io.tenx import read_compressed
 from fastmvc._io.variables import add_variables
 from fastmvc._optional import require
@@ -67,15 +68,39 @@ def read_group(path: Path, found: Found) -> None:
         require("fastmvc._io.anndata", "files").read_root(root, path, found)
     elif "matrix" in root and "col_attrs" in root:
         _read_loom(root, stem, path, found)
-    elif all(hasattr(root.get(key), "keys") for key in ("data", "samples", "features")):
-        # A MOFA model keeps its input by view, and within that by group of samples.
-        ids = np.concatenate([as_ids(group) for group in root["samples"].values()])
-        for view in found.choose(path, list(root["data"]), list(root["data"])):
-            data = np.vstack([root["data"][view][group] for group in root["samples"]])
-            features = as_ids(root["features"][view])
-            found.matrices.append(Part(view, path, data, ids, features, "rows"))
+    elif _is_mofa(root):
+        _read_mofa(root, path, found)
     elif not read_compressed(root, path, found):
-        add_variables(_members(root), path, found)
+        add_variables(_members([root], "", path, found), path, found)
+
+
+def _is_mofa(root: Any) -> bool:
+    is_group = [hasattr(root.get(key), "keys") for key in ("features", "data", "expectations")]
+    return "samples" in root and is_group[0] and any(is_group[1:])
+
+
+def _read_mofa(root: Any, path: Path, found: Found) -> None:
+    """MOFA2 has a block for each view and group of samples. MOFA 1 has one, which it transposes."""
+    if "data" not in root:
+        raise ValueError("this MOFA model lacks its data: save it again with save_data=True")
+    # HDF5 sorts its members by name, so the model lists them in their own order.
+    data, samples = root["data"], root["samples"]
+    views = as_ids(root.get("views/views", list(data))).tolist()
+    groups = as_ids(root.get("groups/groups", list(samples))) if hasattr(samples, "keys") else ()
+    ids = {group: as_ids(samples[group]) for group in groups} or {"": as_ids(samples)}
+    has_groups = hasattr(data[views[0]], "keys")
+    blocks = {(v, g): data[v][g] if has_groups else data[v] for v in views for g in ids}
+    # A square block lies as the others do.
+    usual = found.samples_in or ("rows" if has_groups else "columns")
+    for (_, group), block in blocks.items():
+        usual = named_side(block.shape, ids[group], None, usual)
+    every_id = np.concatenate(list(ids.values())).astype(str)
+    for view in found.choose(path, views, views):
+        features, rows = _first(root["features"], view), []
+        for group in ids:
+            side = named_side(blocks[view, group].shape, ids[group], features, usual)
+            rows.append(rearrange(blocks[view, group][:], side == "columns", None))
+        found.matrices.append(Part(view, path, np.vstack(rows), every_id, features, "rows"))
 
 
 def _read_loom(root: Any, stem: str, path: Path, found: Found) -> None:
@@ -84,21 +109,29 @@ def _read_loom(root: Any, stem: str, path: Path, found: Found) -> None:
     cells = _first(root["col_attrs"], "CellID", "obs_names", "cell_names", "CellName", "Barcode")
     layers = {stem: root["matrix"], **root.get("layers", {})}
     for name in found.choose(path, list(layers), [stem]):
-        found.matrices.append(Part(name, path, layers[name], genes, cells, "columns"))
-    for title, values in root["col_attrs"].items():
-        if (names.is_label(title) or title == found.label_column) and values.ndim == 1:
-            found.add_labels(Part(title, path, as_ids(values), cells))
+        side = named_side(layers[name].shape, cells, genes, "columns")
+        sides = (genes, cells) if side == "columns" else (cells, genes)
+        found.matrices.append(Part(name, path, layers[name], *sides, side))
+    for title in filter(found.may_be_labels, root["col_attrs"]):
+        with found.skipping(path, title):
+            found.add_labels(Part(title, path, as_ids(root["col_attrs"][title]), cells))
 
 
 def _first(group: Any, *keys: str) -> np.ndarray | None:
     return next((as_ids(group[key]).astype(str) for key in keys if key in group), None)
 
 
-def _members(group: Any) -> Any:
-    """A group as a dict of its arrays, still on disk, and of its subgroups."""
+def _members(groups: list[Any], prefix: str, path: Path, found: Found) -> Any:
+    """The last of nested `groups` as a dict of its subgroups and arrays. Matrices stay on disk."""
+    group, members = groups[-1], {}
     if "pandas_type" in group.attrs:
         raise ValueError("this is pandas' own HDF5 layout, which is pickled in part; use Parquet")
     if "indptr" in group:
         return require("anndata.io", "files").read_elem(group) if "shape" in group.attrs else None
-    members = {name: group.get(name) for name in sorted(group.keys())}
-    return {name: _members(m) if hasattr(m, "keys") else m for name, m in members.items()}
+    for name in sorted(group.keys()):
+        with found.skipping(path, prefix + name):
+            if not hasattr(member := group[name], "keys"):
+                members[name] = member[:] if member.ndim == 1 else member
+            elif member not in groups:  # A link may lead back to a group that holds it.
+                members[name] = _members([*groups, member], f"{prefix}{name}.", path, found)
+    return members

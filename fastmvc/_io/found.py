@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,16 @@ def flag(option: str, *values: str) -> str:
 
 def listing(items: list[str], most: int = 6) -> str:
     return ", ".join(items[:most]) + (f" and {len(items) - most} more" if items[most:] else "")
+
+
+def named_side(shape: Any, ids: Any, features: Any, usual: str, said: str = "") -> str:
+    """Where the samples are, by the lengths of the lists of names, of which either may be None."""
+    sides = {"rows": (ids, features), "columns": (features, ids)}
+    for side in usual, *sides:
+        if all(a is None or len(a) == n for a, n in zip(sides[side], shape, strict=True)):
+            return side
+    problem = said or "its samples and features have other numbers of names"
+    raise ValueError(f"the matrix is {shape[0]} x {shape[1]}, but {problem}")
 
 
 @dataclass(eq=False)
@@ -75,6 +86,7 @@ class Found:
     header: bool | None = None
     decimal: str | None = None
     variables: list[str] = field(default_factory=list)
+    known_features: frozenset[str] = frozenset()
     # Whether only labels are read, and whether those are to name the samples' batches.
     labels_only: bool = False
     for_batches: bool = False
@@ -84,6 +96,8 @@ class Found:
     matrices: list[Part] = field(default_factory=list)
     labels: list[Part] = field(default_factory=list)
     masks: list[Part] = field(default_factory=list)
+    # Tables that give no view, but whose rows may name the samples.
+    annotations: list[Part] = field(default_factory=list)
     id_lists: dict[Path, np.ndarray] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
@@ -91,9 +105,24 @@ class Found:
     def note(self, path: Path, sentence: str) -> None:
         self.notes.append(f"{path.name}: {sentence}.")
 
+    @contextmanager
+    def skipping(self, path: Path, name: str, kind: type[Exception] = Exception) -> Iterator[None]:
+        """Leave out a variable or a column that cannot be read, unless an option asks for it."""
+        try:
+            yield
+        except kind as error:
+            is_asked = self.selected([name]) or name == self.label_column
+            if is_asked or isinstance(error, ImportError | MemoryError):
+                raise
+            self.note(path, f"left out {name!r}, which cannot be read ({error})")
+
     def is_label(self, name: str) -> bool:
         """Whether a column or a variable of this name holds the labels that are looked for."""
         return names.is_batch(name) if self.for_batches else names.is_label(name)
+
+    def may_be_labels(self, name: str) -> bool:
+        """Whether the option or the name itself says so. MuData's copies have a colon."""
+        return name == self.label_column or (self.is_label(name) and ":" not in name)
 
     def add_labels(self, labels: Part, is_chosen: bool = False) -> None:
         self.used.add(("label_column", labels.name))

@@ -75,8 +75,9 @@ class Grid:
         cells, n_rows = cells.replace({"": None}), len(rows)
         is_index = _are_indexes(titles, cells, n_rows, found)
         others = np.repeat(~is_index, n_rows)
-        # Labels need no decimal mark, so a doubt about another column's must not stop them.
-        features = cells.filter(others & (not found.labels_only))
+        # A doubt about the decimal mark matters only in the columns that are to be features.
+        is_wanted = np.isin(range(len(titles)), found.selected(titles) or range(len(titles)))
+        features = cells.filter(others & np.repeat(is_wanted, n_rows) & (not found.labels_only))
         self.decimal = found.decimal or _decimal_mark(features, self.separator)
         numbers = _to_numbers(cells, self.decimal)
         unread = (numbers.is_null() & ~cells.fill_null("").is_in(MISSING)).to_numpy() & others

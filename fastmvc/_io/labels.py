@@ -29,12 +29,11 @@ def as_classes(data: Any) -> np.ndarray | None:
     return ones.argmax(axis=1) if is_one_hot else None
 
 
-def offer_series(labels: Part, found: Found) -> None:
-    """Record a pandas series as labels if its name says so. MuData's copies have a colon."""
-    if (name := labels.name) == found.label_column or (found.is_label(name) and ":" not in name):
-        values = labels.data.astype(object).where(labels.data.notna(), None).to_numpy()
-        if labels.data.dtype.kind != "f" or are_whole(values.astype(float)):
-            found.add_labels(replace(labels, data=values))
+def add_series(labels: Part, found: Found) -> None:
+    """Record a pandas series as labels, unless it holds fractions."""
+    values = labels.data.astype(object).where(labels.data.notna(), None).to_numpy()
+    if labels.data.dtype.kind != "f" or are_whole(values.astype(float)):
+        found.add_labels(replace(labels, data=values))
 
 
 def take_matrices(found: Found) -> None:
@@ -48,6 +47,7 @@ def take_matrices(found: Found) -> None:
         elif not (is_named and (found.labels_only or names.says_labels(matrix.name))):
             continue
         found.matrices.remove(matrix)
+        found.annotations.append(matrix)
         if not (found.labels_only and found.label_column):
             advice = f"{flag('label_column', 'NAME')} chooses its labels"
             found.note(matrix.path, f"is no view; {advice}")

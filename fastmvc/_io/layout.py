@@ -7,20 +7,9 @@ from itertools import pairwise
 from fastmvc._io import names
 
 Row = list[str]
-MISSING: tuple[str, ...] = (
-    "",
-    "NA",
-    "na",
-    "N/A",
-    "n/a",
-    "NaN",
-    "nan",
-    "NAN",
-    "NULL",
-    "null",
-    "#N/A",
-)
-MISSING += ("<NA>", "[Not Available]", "[Not Applicable]")
+MISSING: tuple[str, ...] = ("", "NA", "na", "N/A", "n/a", "NaN", "nan", "NAN", "<NA>")
+# Those of Excel, of databases, and of cBioPortal.
+MISSING += ("#N/A", "NULL", "null", r"\N", "[Not Available]", "[Not Applicable]")
 # What is meant as a number, though it may not parse: 1.234,5 or (0.5) or <1 or 12%; or as several.
 NUMERAL = r"[^\w\s#]{0,2}\s?(\d+([.,'’\s]\d{3})*([.,．，]\d*)?|[.,]\d+)([eE][-+]?\d+)?\s?[^\w\s]?"
 NUMERALS = r"\[?\s*-?\d[-+.eE\d]*([,\s]+-?\d[-+.eE\d]*){3,}\s*\]?"

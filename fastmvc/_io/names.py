@@ -48,7 +48,7 @@ _FEATURE_TITLES = (
     r"|variables?|terms?|otus?|asvs?|mirnas?|ensembl(gene)?|entrez(gene)?|hugo|hgnc)"
     r"(ids?|names?|symbols?)?|symbol|idref|ensgene|taxon|cladename|trackingid|attribname"
 )
-_UNNAMED = r"unnamed0|indexlevel0|index|rownames|"
+_UNNAMED = r"unnamed0\d?|(index)?level0|index|rownames|"
 is_sample, is_feature, is_unnamed = map(_named, (_SAMPLE_TITLES, _FEATURE_TITLES, _UNNAMED))
 # A first column under such a title, or under none, is never a measurement.
 is_subject = _named(rf"({_SUBJECTS})(name|no|nr|num|number)?|")
@@ -64,8 +64,16 @@ _is_annotation = _named(
     r"|pvalue|padj|fdr|log2?(fc|foldchange)|[ge]weight|total|cytoband|aveexpr"
     r"|[^\d ]*(length[^\d ]*|size|exons|mean|median)|(row)?sums?"
 )
+# What tables with a row for each sample list beside the features, and not always as a number.
+is_trait = _named(word="age|stage|grade|batch|plate|visit|zip(code)?|postcode|notes?|comments?")
+describes_samples = _named(
+    r"obs|coldata|pdata",
+    rf"({_SUBJECTS}|cell)s?|meta(data)?|clinical|pheno\w*|design|{_LABEL_WORDS}",
+)
+describes_features = _named(r"var|rowdata|fdata", _FEATURE_TITLES)
 is_metadata = _named(word=f"meta|metadata|{_LABEL_WORDS}")
 is_prose = re.compile(r"(?i)[.~]|(readme|licen[cs]e|notes?|changelog|legend)\b").match
+is_part = re.compile(r"(part|chunk|shard)[-._]?\d|000|.*\d-of-(?!0*1\b)\d").match
 _VIEWS = r"xs?|v|views?|feas?|feats?|features?|data|kh?|kernels?"
 is_view, mentions_view = _named(rf"({_VIEWS})\d*"), _named(word=_VIEWS)
 is_kernel = _named(r"kh?|ks|kmatrix", r"kernels?")
@@ -106,6 +114,14 @@ def sample_side(matrix: Any) -> str | None:
     are_genes = rows is not None and len(_GENES & set(map(str.upper, rows[:70_000].tolist()))) > 1
     are_features = rows is not None and all(map(_FEATURE.fullmatch, rows[:20]))
     return "columns" if is_feature(corner) or are_genes or are_features else None
+
+
+def are_parts(first: Path, second: Path) -> bool:
+    """Whether two files of one folder are named as Spark, Dask, DuckDB or Ray name their parts."""
+    named = (
+        is_part(p.name) or re.fullmatch(r"(data_)?[\d_]+\.parquet", p.name) for p in (first, second)
+    )
+    return first != second and first.parent == second.parent and all(named)
 
 
 def split_suffix(path: Path) -> tuple[str, str]:

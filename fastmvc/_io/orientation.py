@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastmvc._input.ids import locate
+from fastmvc._input.ids import are_row_numbers, locate
 from fastmvc._io import names
 from fastmvc._io.found import Found, Part, flag, listing
 
@@ -18,8 +18,8 @@ def orient(found: Found, n_samples: int | None, known_ids: np.ndarray | None) ->
     # Each matrix that is settled adds its IDs to the evidence for the rest.
     for matrix in sorted(undecided, key=lambda matrix: names.sample_side(matrix) is None):
         others = [m for m in undecided if m is not matrix and m.samples_in is None]
-        side = found.samples_in or _by_known_ids(matrix, found, known_ids)
-        matrix.samples_in = side or _by_names(matrix, others)
+        side = _by_option(matrix, found) or _by_known_ids(matrix, found, known_ids)
+        matrix.samples_in = side or _by_names(matrix, others) or _by_annotations(matrix, found)
     if left := [matrix for matrix in undecided if matrix.samples_in is None]:
         _by_sizes(left, found, n_samples)
     for matrix in undecided:
@@ -27,6 +27,21 @@ def orient(found: Found, n_samples: int | None, known_ids: np.ndarray | None) ->
             found.note(matrix.path, "samples are in columns")
         elif names.sample_side(matrix) == "columns" and not found.samples_in:
             found.note(matrix.path, f"took its rows as samples, despite their names; else {_ASK}")
+
+
+def take_shared_ids(found: Found) -> None:
+    """Row numbers, and IDs that no other view has, give way to a column of names that one has."""
+    for matrix in found.matrices if found.id_column is None else ():
+        others = [m for m in found.matrices if m.ids is not matrix.ids]
+        theirs = [ids for other in others for ids in (other.ids, *other.other_ids)]
+        shared = [ids for ids in matrix.other_ids if _overlap(ids, theirs) > 0.5]
+        if (
+            shared
+            and matrix.samples_in == "rows"
+            and (are_row_numbers(np.asarray(matrix.ids)) or not _overlap(matrix.ids, theirs))
+        ):
+            matrix.row_names, matrix.corner, matrix.distinct = shared[0], "", False
+            found.note(matrix.path, f"the sample IDs are those such as {shared[0][0].item()!r}")
 
 
 def _overlap(ours: Any, others: list[Any]) -> float:
@@ -45,6 +60,30 @@ def _shared(matrix: Part, theirs: list[Any]) -> tuple[float, float]:
     return rows, 0 if by_chance else columns
 
 
+def _by_option(matrix: Part, found: Found) -> str | None:
+    """A table with a row for each column of another annotates it, and is not turned with it."""
+    if (
+        found.samples_in != "columns"
+        or matrix.row_names is None
+        or are_row_numbers(matrix.row_names)
+    ):
+        return found.samples_in
+    theirs = [other.column_names for other in found.matrices if other is not matrix]
+    annotates = _overlap(matrix.row_names, theirs) and not _overlap(matrix.column_names, theirs)
+    return "rows" if annotates else "columns"
+
+
+def _by_annotations(matrix: Part, found: Found) -> str | None:
+    """By a table with a row for each of the matrix's columns, if those are known to be samples."""
+    for table in found.annotations:
+        rows, columns = _shared(matrix, [table.row_names, *table.other_ids])
+        if columns > rows and (names.describes_samples(table.name) or names.sample_side(table)):
+            return "columns"
+        if columns > rows:
+            raise ValueError(f"{matrix}: its columns are the rows of {table.path.name}: {_ASK}")
+    return None
+
+
 def _by_known_ids(matrix: Part, found: Found, known_ids: np.ndarray | None) -> str | None:
     settled = [part for part in found.labels + found.matrices if part.samples_in]
     known = [known_ids, *(ids for part in settled for ids in (part.ids, *part.other_ids))]
@@ -54,7 +93,8 @@ def _by_known_ids(matrix: Part, found: Found, known_ids: np.ndarray | None) -> s
 
 def _by_names(matrix: Part, others: list[Part]) -> str | None:
     """By what the names say, and else by the side whose names come again in the `others`."""
-    rows, columns = _shared(matrix, [n for m in others for n in (m.row_names, m.column_names)])
+    theirs = [n for m in others for n in (m.row_names, m.column_names, *m.other_ids)]
+    rows, columns = _shared(matrix, theirs)
     side, titles = names.sample_side(matrix), matrix.column_names
     # Unrelated tables share V1, V2 and so on, but not numbers that start at 101.
     if titles is not None and names.are_generated(titles) and not re.search(r"[1-9]\d", titles[0]):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from rdata.parser import parse_file
 from fastmvc._backend.blocks import as_block
 from fastmvc._io import names
 from fastmvc._io.found import Found, Part
-from fastmvc._io.labels import offer_series
+from fastmvc._io.labels import add_series
 from fastmvc._io.parquet import add_arrow
 
 # R stores a date as a number, which is no feature.
@@ -33,11 +32,12 @@ def read(path: Path, found: Found) -> None:
         value = None
         with suppress(ValueError, TypeError, NotImplementedError, AssertionError):
             value = convert(node)
-        if getattr(value, "ndim", 0) == 1:
+        is_vector, title = getattr(value, "ndim", 0) == 1, name.rpartition(".")[2]
+        if is_vector and found.may_be_labels(title):
             ids = dict(_pairs(node.attributes, convert)).get("names")
-            labels = Part(name.rpartition(".")[2], path, pd.Series(getattr(value, "values", value)))
-            offer_series(replace(labels, row_names=ids and convert(ids)), found)
-        elif name in chosen:
+            series = pd.Series(getattr(value, "values", value))
+            add_series(Part(title, path, series, ids and convert(ids)), found)
+        elif name in chosen and not is_vector:
             _add(Part(name, path, None), value, found)
 
 

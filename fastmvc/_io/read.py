@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from fastmvc._input.dataset import Dataset
 from fastmvc._input.ids import unite
 from fastmvc._io import ambiguous, labels, names, samples
 from fastmvc._io.found import Found, Part, flag
-from fastmvc._io.orientation import orient
+from fastmvc._io.orientation import orient, take_shared_ids
 from fastmvc._io.sources import read_paths
 from fastmvc._optional import require
 
@@ -27,6 +27,7 @@ def read_views(
     variables: Sequence[str] | None = None,
     n_samples: int | None = None,
     known_ids: Any = None,
+    known_features: Iterable[str] = (),
 ) -> Dataset:
     """Read views, with their labels and sample IDs, from files and folders.
 
@@ -51,6 +52,8 @@ def read_views(
         The variables, modalities, sheets or columns to read, in the files that have them.
     n_samples, known_ids : optional
         The number and the IDs of the samples expected. They break a tie between rows and columns.
+    known_features : iterable of str, optional
+        The columns that a model needs. In a table that has any, only those must hold numbers.
 
     Returns
     -------
@@ -74,11 +77,13 @@ def read_views(
         raise ValueError("samples_in must be 'rows' or 'columns', and decimal '.' or ','")
     chosen = [variables] if isinstance(variables, str) else list(variables or ())
     found = Found(samples_in, id_column, label_column, header, decimal, chosen)
+    found.known_features = frozenset(known_features)
     known_ids = _read(paths, found, known_ids, n_samples)
     if not found.matrices:
         problem = "found no numeric matrix of samples and features."
         raise ValueError(" ".join([f"{', '.join(map(str, paths))}: {problem}", *found.notes]))
     orient(found, n_samples, known_ids)
+    take_shared_ids(found)
     for table in (m for m in found.matrices if m.is_table and m.samples_in == "columns"):
         samples.drop_annotations(table, found)
         labels.take_rows(table, found)

@@ -1,6 +1,6 @@
 """Which rows of a matrix are samples, what they are called, and whether they can be paired."""
 
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -110,6 +110,13 @@ def ids_of(matrix: Part, found: Found) -> np.ndarray | None:
 
 
 def check_pairing(ids: dict[str, Any], found: Found) -> None:
+    for first, second in pairwise(found.matrices):
+        alike = np.array_equal(first.column_names, second.column_names)  # type: ignore[arg-type]
+        if first.is_table and alike and names.are_parts(first.path, second.path):
+            raise ValueError(
+                f"{first} and {second} may be parts of one table: join them, or pass a folder of "
+                "Parquet parts as NAME.parquet. If they are views, name them by what they hold"
+            )
     nameless = [name for name, own in ids.items() if own is None]
     if nameless and len({matrix.path for matrix in found.matrices}) > 1:
         for path in (matrix.path for matrix in found.matrices if matrix.regrouped):

@@ -23,7 +23,6 @@ _SUFFIXES = {
     "arrays.read_group": ".h5 .hdf5 .h5ad .h5mu .loom .biom",
 }
 _READERS = {suffix: reader for reader, listed in _SUFFIXES.items() for suffix in listed.split()}
-_PART = re.compile(r"(part|chunk|shard)[-._]?\d|000|.*\d-of-(?!0*1\b)\d")
 # Cell Ranger and STARsolo save the same counts in two forms, with and without empty droplets.
 _MATRIX_FILE = re.compile(r"(\.h5|[/_]matrix\.mtx(\.gz)?)$")
 _RAW = re.compile(r"(raw|unfiltered)(?=(_\w+_bc(_matri\w+(/[^/]+)?)?|_matrix)?$)")
@@ -57,7 +56,7 @@ def _reader(path: Path) -> str | None:
     if any((path / name).exists() for name in ("zarr.json", ".zarray", ".zgroup")):
         return "arrays.read_group"
     parts = [*path.glob("*.parquet"), *path.glob("*=*/**/*.parquet")]
-    is_parted = all(part.parent != path or _PART.match(part.name) for part in parts)
+    is_parted = all(part.parent != path or names.is_part(part.name) for part in parts)
     return "parquet.read" if (parts and is_parted) or path.suffix in (".parquet", ".pq") else None
 
 
@@ -88,8 +87,8 @@ def _read(path: Path, found: Found) -> None:
     # Every library has its own exceptions, for a damaged file and for one that it cannot follow.
     except Exception as error:
         cause = (str(error).strip() or type(error).__name__).splitlines()[0]
-        *_, (raiser, _) = traceback.walk_tb(error.__traceback__)
-        if type(error) is not ValueError or not raiser.f_globals["__name__"].startswith("fastmvc"):
+        raiser = Path(traceback.extract_tb(error.__traceback__)[-1].filename)
+        if type(error) is not ValueError or not raiser.is_relative_to(Path(__file__).parents[1]):
             cause = f"it cannot be read as {names.split_suffix(path)[1] or 'a table'} ({cause})"
         raise ValueError(f"{path}: {cause}") from error
 

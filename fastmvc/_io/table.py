@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from fastmvc._input.ids import are_row_numbers
 from fastmvc._io import names
 from fastmvc._io.found import Found, Part, flag, listing
 from fastmvc._io.labels import are_whole
@@ -63,7 +64,6 @@ class Table:
         ids = self._take_ids(ids)
         if ids and not (self.columns or labels or self.embeddings):
             found.id_lists[view.path] = view.row_names[view.row_names != ""]  # type: ignore[index]
-            return
         side = view.samples_in or names.sample_side(replace(view, column_names=self._titles()))
         turned = (side or found.samples_in) == "columns" and found.samples_in != "rows"
         self._take_labels(labels, turned, bool(selected))
@@ -73,6 +73,8 @@ class Table:
             found.matrices.append(replace(view, name=name, data=data, samples_in="rows"))
         if self.columns:
             found.matrices.append(replace(view, data=self._stack(), column_names=self._titles()))
+        elif ids and side != "columns" and not names.describes_features(view.name):
+            found.annotations.append(view)
 
     def _titles(self) -> np.ndarray | None:
         return np.array([column.title for column in self.columns]) if self.has_header else None
@@ -120,9 +122,12 @@ class Table:
             # A few repeats are duplicate IDs, to be reported as such; many make a category.
             is_varied = column.share_distinct >= (0.5 if self.columns[1:] else 1)
             is_named = names.is_sample(title) and (is_first or is_varied)
+            is_named |= names.is_unnamed(title) and is_varied and bool(title)
             return is_named or (is_first and is_varied and not column.fault)
         # Numbers under a plural, such as "cases", are counts, and under "protein" an amount.
         named = names.is_id(title) and not re.search(r"(?i)s$|^(protein|peak|marker|term)$", title)
+        # R titles its own row numbers X when it reads them back.
+        named |= title == "X" and self.columns[0].is_index and are_row_numbers(column.as_names())
         named |= is_first and self._is_for_labels() and len(self.columns) > 1 < len(column.values)
         return named and column.is_discrete and column.share_distinct == 1
 
@@ -171,19 +176,27 @@ class Table:
     def _add_labels(self, column: Column, is_chosen: bool) -> None:
         view, values = self.view, column.values
         if column.is_text:
-            values = pl.Series(column.as_names()).replace(dict.fromkeys(self.missing))
+            values = pl.Series(column.as_names()).str.replace_all("\xa0", " ")
+            values = values.replace(dict.fromkeys(self.missing))
         name = column.title if self.has_header and not column.title.isdecimal() else view.name
         view.samples_in = "rows"
         self.found.add_labels(replace(view, name=name, data=values.to_numpy()), is_chosen)
 
     def _keep_features(self, selected: set[Column], turned: bool) -> None:
+        titles = [column.title for column in self.columns]
         if selected or self.embeddings:
-            others = [column for column in self.columns if column not in selected]
+            kept = selected
         else:
-            extra = names.annotations([column.title for column in self.columns]) if turned else []
-            others = [c for c in self.columns if c.is_text and (not c.fault or c.title in extra)]
-        if titles := [repr(column.title) for column in self._take(others)]:
-            self.found.note(self.view.path, f"left out the column(s) {listing(titles)}")
+            needed = self.found.known_features.intersection(titles)
+            extra = names.annotations(titles) if turned else []
+            kept = {c for c in self.columns if not c.is_text or c.title in needed}
+            if not (needed or self.found.labels_only):
+                kept |= {
+                    c for c in self.columns if _is_mistyped(c, turned) and c.title not in extra
+                }
+        others = self._take([column for column in self.columns if column not in kept])
+        if said := [repr(c.title) + f" ({c.fault})" * bool(c.fault) for c in others]:
+            self.found.note(self.view.path, f"left out the column(s) {listing(said)}")
         for column in (column for column in self.columns if column.is_text):
             fault = column.fault or f"{column.title!r} is a text column"
             advice = f"or choose the columns with {flag('variables', 'NAME')}"
@@ -202,6 +215,13 @@ class Table:
         with ThreadPoolExecutor(n_threads := pl.thread_pool_size()) as pool:
             list(pool.map(copy, np.array_split(np.arange(len(series)), n_threads)))
         return matrix
+
+
+def _is_mistyped(column: Column, turned: bool) -> bool:
+    """Whether text is a feature with a bad cell. An age, or classes up to "4+", may be meant so."""
+    if not column.fault or turned:
+        return bool(column.fault)
+    return not (names.is_trait(column.title) or column.values.str.contains(r"^\d+ ?\+$").any())
 
 
 def _counts_rows(column: Column) -> bool:

@@ -10,7 +10,7 @@ import scipy.sparse
 
 from fastmvc._input.ids import as_ids
 from fastmvc._io import names
-from fastmvc._io.found import Found, Part
+from fastmvc._io.found import Found, Part, named_side
 
 _LISTS = "barcodes|cells|samples", "features|genes|peaks"
 
@@ -35,14 +35,11 @@ def read_market(path: Path, found: Found) -> None:
     matrix = Part(_prefix(path) or path.resolve().parent.name, path, data)
     found.files += files.values()
     if lists := {axis: _read_list(file) for axis, file in files.items()}:
-        # 10x puts the cells in columns, so that is tried first.
-        ways = (data, data.T) if found.samples_in == "rows" else (data.T, data)
-        fits = [way for way in ways if all(len(lists[a]) == way.shape[a] for a in lists)]
         counts = " and ".join(f"{files[a].name} has {len(lists[a])} names" for a in files)
-        if not fits:
-            raise ValueError(f"the matrix is {data.shape[0]} x {data.shape[1]}, but {counts}")
         found.note(path, counts)
-        matrix.data, matrix.samples_in = fits[0], "rows"
+        usual = found.samples_in or "columns"  # As 10x has it.
+        side = named_side(data.shape, lists.get(0), lists.get(1), usual, counts)
+        matrix.data, matrix.samples_in = data if side == "rows" else data.T, "rows"
         matrix.row_names = lists[0][:, 0] if 0 in lists else None
     _add(matrix, list(lists[1].T) if 1 in lists else [], found)
 
