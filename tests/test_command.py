@@ -135,6 +135,10 @@ def test_predict_needs_numbers_only_in_the_fitted_columns(run, refused):
     fitted = labels(run("cluster a.csv -k 3 --save model").out)
     table("a", 6, 0).assign(site="x", dose=["ND", *range(89)]).to_csv("query.csv")
     assert labels(run("predict model query.csv").out) == fitted
+    table("a", 6, 0).T.to_csv("turned.csv")
+    assert labels(run("predict model turned.csv").out) == fitted
+    table("a", 6, 0)[:3].set_axis([*"xxy"]).to_csv("sites.csv", index_label="site")
+    assert labels(run("predict model sites.csv").out) == fitted[:3]
     table("a", 6, 0).assign(a3="ND").to_csv("query.csv")
     assert "'a3' is a text column" in refused("predict model query.csv")
 

@@ -257,6 +257,21 @@ def test_any_table_of_the_samples_orients_the_counts(write, name, columns, optio
     assert_array_equal(dataset.views["a"], X)
 
 
+def test_counts_without_names_of_genes_or_with_chromosomes(write):
+    ages = write("b.csv", pd.DataFrame({"age": np.arange(6) / 4}, MICE).to_csv())
+    genes = pd.DataFrame(X.T, GENES, MICE)
+    for content in genes.to_csv(index=False), genes.assign(chr=[*range(49), "X"]).to_csv():
+        assert_array_equal(read_views(write("a.csv", content), ages).views["a"], X)
+
+
+def test_a_sheet_of_samples_gives_its_labels_whatever_else_it_holds(write):
+    table = write("a.tsv", lines(["", *MICE], *ROWS))
+    sheet = pd.DataFrame({"group": [*"aaabbb"], "packs": [">50", *range(5)]}, MICE)
+    assert read_views(table, write("clinical.csv", sheet.to_csv())).labels.tolist() == [*"aaabbb"]
+    design = write("design.csv", sheet[["group"]].to_csv())
+    assert read_views(table, design, samples_in="columns").labels.tolist() == [*"aaabbb"]
+
+
 def test_a_table_that_may_describe_samples_or_features_needs_a_choice(write):
     table = write("a.csv", pd.DataFrame(X, MICE, GENES).to_csv())
     kinds = pd.DataFrame({"kind": [*"uv"] * 25, "strand": [*"+-"] * 25}, GENES).to_csv()

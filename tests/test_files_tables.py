@@ -573,9 +573,8 @@ def test_a_category_with_a_number_among_its_names_is_left_out(write):
 @pytest.mark.parametrize(("title", "cell"), [("age", ">89"), ("Age (y)", "?"), ("rooms", "5+")])
 def test_a_column_that_may_be_meant_as_text_is_left_out_and_its_cell_named(write, title, cell):
     path = write("a.csv", NAMED.assign(**{title: [*range(11), cell]}).to_csv())
-    dataset = read_views(path)
-    assert_array_equal(only(dataset), NAMED)
-    assert f"row 13, column {title!r}: {cell!r} is not a number" in str(dataset.notes)
+    with pytest.warns(UserWarning, match=re.escape(f"row 13, column {title!r}: {cell!r} is not")):
+        assert_array_equal(only(read_views(path)), NAMED)
     for asking in {"variables": [title]}, {"known_features": ["a", title]}:
         with pytest.raises(ValueError, match="is not a number"):
             read_views(path, **asking)
@@ -586,7 +585,12 @@ def test_only_the_columns_that_are_asked_for_must_be_numbers(write, asking):
     path = write("a.csv", NAMED.assign(dose=[*range(11), "l2"]).to_csv())
     assert_array_equal(only(read_views(path, **{asking: [*"abc"]})), NAMED)
     with pytest.raises(ValueError, match=r"'l2' is not a number.*--variables"):
-        read_views(path)
+        read_views(path.rename(path.with_name("clinical.csv")))
+
+
+def test_numbered_features_do_not_turn_a_table_of_numbered_samples(write):
+    path = write("a.csv", "id,u,v\n3,1.5,2\n1,2.5,4\n")
+    assert read_views(path, known_features=[*"0123"]).sample_ids.tolist() == ["3", "1"]
 
 
 def test_the_decimal_mark_of_a_column_that_was_not_chosen_does_not_matter(write):

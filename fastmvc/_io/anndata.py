@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from anndata.io import read_elem
 
+from fastmvc._input.containers import table_values
 from fastmvc._io import names
 from fastmvc._io.found import Found, Part, flag
 from fastmvc._io.labels import add_series
@@ -33,7 +34,7 @@ def read_root(root: Any, path: Path, found: Found) -> None:
         features = None if var is None else _index(holders[prefix][var])
         if not hasattr(matrix, "read_direct") or matrix.nbytes < _SMALL_BYTES:
             matrix = read_elem(matrix)
-        matrix = matrix.to_numpy(float, na_value=np.nan) if hasattr(matrix, "iloc") else matrix
+        matrix = table_values(matrix)[0] if hasattr(matrix, "iloc") else matrix
         name = names.split_suffix(path)[0] if key == "X" else key
         found.matrices.append(Part(name, path, matrix, ids.get(prefix), features, "rows"))
 

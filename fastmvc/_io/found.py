@@ -100,6 +100,7 @@ class Found:
     annotations: list[Part] = field(default_factory=list)
     id_lists: dict[Path, np.ndarray] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
 
     def note(self, path: Path, sentence: str) -> None:

@@ -64,11 +64,14 @@ _is_annotation = _named(
     r"|pvalue|padj|fdr|log2?(fc|foldchange)|[ge]weight|total|cytoband|aveexpr"
     r"|[^\d ]*(length[^\d ]*|size|exons|mean|median)|(row)?sums?"
 )
-# What tables with a row for each sample list beside the features, and not always as a number.
-is_trait = _named(word="age|stage|grade|batch|plate|visit|zip(code)?|postcode|notes?|comments?")
+# Columns that describe a sample or a gene, and are not always a number: 90+, 3a, X.
+is_descriptive = _named(
+    r"chr|chrom|chromosome|entrez\w*", r"age|stage|grade|batch|plate|visit|zip(code)?|postcode"
+)
+# The names of files that annotate the samples, or the features.
 describes_samples = _named(
-    r"obs|coldata|pdata",
-    rf"({_SUBJECTS}|cell)s?|meta(data)?|clinical|pheno\w*|design|{_LABEL_WORDS}",
+    rf"obs|coldata|pdata|({_SUBJECTS}|cell)s?(ids?|names?|info|sheet|table|annot\w*)?",
+    rf"meta(data)?|clinical|pheno(types?)?|covariates|design|{_LABEL_WORDS}",
 )
 describes_features = _named(r"var|rowdata|fdata", _FEATURE_TITLES)
 is_metadata = _named(word=f"meta|metadata|{_LABEL_WORDS}")

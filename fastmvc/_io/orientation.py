@@ -16,9 +16,9 @@ def orient(found: Found, n_samples: int | None, known_ids: np.ndarray | None) ->
     """Set every matrix's `samples_in`: by the option, else by the names, else by the sizes."""
     undecided = [matrix for matrix in found.matrices if matrix.samples_in is None]
     # Each matrix that is settled adds its IDs to the evidence for the rest.
-    for matrix in sorted(undecided, key=lambda matrix: names.sample_side(matrix) is None):
+    for matrix in sorted(undecided, key=lambda m: (not names.sample_side(m), m.row_names is None)):
         others = [m for m in undecided if m is not matrix and m.samples_in is None]
-        side = _by_option(matrix, found) or _by_known_ids(matrix, found, known_ids)
+        side = _by_options(matrix, found) or _by_known_ids(matrix, found, known_ids)
         matrix.samples_in = side or _by_names(matrix, others) or _by_annotations(matrix, found)
     if left := [matrix for matrix in undecided if matrix.samples_in is None]:
         _by_sizes(left, found, n_samples)
@@ -31,17 +31,14 @@ def orient(found: Found, n_samples: int | None, known_ids: np.ndarray | None) ->
 
 def take_shared_ids(found: Found) -> None:
     """Row numbers, and IDs that no other view has, give way to a column of names that one has."""
-    for matrix in found.matrices if found.id_column is None else ():
-        others = [m for m in found.matrices if m.ids is not matrix.ids]
+    tables = [m for m in found.matrices if m.other_ids and m.samples_in == "rows"]
+    for table in tables if found.id_column is None else ():
+        others = [m for m in found.matrices if m.ids is not table.ids]
         theirs = [ids for other in others for ids in (other.ids, *other.other_ids)]
-        shared = [ids for ids in matrix.other_ids if _overlap(ids, theirs) > 0.5]
-        if (
-            shared
-            and matrix.samples_in == "rows"
-            and (are_row_numbers(np.asarray(matrix.ids)) or not _overlap(matrix.ids, theirs))
-        ):
-            matrix.row_names, matrix.corner, matrix.distinct = shared[0], "", False
-            found.note(matrix.path, f"the sample IDs are those such as {shared[0][0].item()!r}")
+        shared = [ids for ids in table.other_ids if _overlap(ids, theirs) > 0.5]
+        if shared and not _has_rows_among(table, theirs):
+            table.row_names, table.corner, table.distinct = shared[0], "", False
+            found.note(table.path, f"the sample IDs are those such as {shared[0][0].item()!r}")
 
 
 def _overlap(ours: Any, others: list[Any]) -> float:
@@ -60,17 +57,24 @@ def _shared(matrix: Part, theirs: list[Any]) -> tuple[float, float]:
     return rows, 0 if by_chance else columns
 
 
-def _by_option(matrix: Part, found: Found) -> str | None:
-    """A table with a row for each column of another annotates it, and is not turned with it."""
-    if (
-        found.samples_in != "columns"
-        or matrix.row_names is None
-        or are_row_numbers(matrix.row_names)
-    ):
-        return found.samples_in
-    theirs = [other.column_names for other in found.matrices if other is not matrix]
-    annotates = _overlap(matrix.row_names, theirs) and not _overlap(matrix.column_names, theirs)
-    return "rows" if annotates else "columns"
+def _has_rows_among(matrix: Part, theirs: list[Any]) -> bool:
+    """Whether its rows' names are in `theirs`. Row numbers may be there by chance."""
+    rows = matrix.row_names
+    return rows is not None and not are_row_numbers(rows) and _overlap(rows, theirs) > 0
+
+
+def _by_options(matrix: Part, found: Found) -> str | None:
+    """By `samples_in`, or else by rows that are the `known_features`."""
+    if found.samples_in == "columns":
+        # A table with a row for each column of another annotates it, and is not turned with it.
+        theirs = [other.column_names for other in found.matrices if other is not matrix]
+        annotates = _has_rows_among(matrix, theirs) and not _overlap(matrix.column_names, theirs)
+        return "rows" if annotates else "columns"
+    # Numbered features share their names with numbered samples by chance.
+    known = np.array([name for name in found.known_features if not name.isdecimal()])
+    fits = len(known) and _has_rows_among(matrix, [known])
+    is_turned = fits and not _overlap(matrix.column_names, [known])
+    return found.samples_in or ("columns" if is_turned else None)
 
 
 def _by_annotations(matrix: Part, found: Found) -> str | None:

@@ -1,6 +1,7 @@
 """`read_views` and `read_labels`."""
 
 import os
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -53,7 +54,8 @@ def read_views(
     n_samples, known_ids : optional
         The number and the IDs of the samples expected. They break a tie between rows and columns.
     known_features : iterable of str, optional
-        The columns that a model needs. In a table that has any, only those must hold numbers.
+        The features that a model needs. They tell how a table lies, and its other columns
+        need not hold numbers.
 
     Returns
     -------
@@ -79,6 +81,8 @@ def read_views(
     found = Found(samples_in, id_column, label_column, header, decimal, chosen)
     found.known_features = frozenset(known_features)
     known_ids = _read(paths, found, known_ids, n_samples)
+    for message in found.warnings:
+        warnings.warn(message, stacklevel=2)
     if not found.matrices:
         problem = "found no numeric matrix of samples and features."
         raise ValueError(" ".join([f"{', '.join(map(str, paths))}: {problem}", *found.notes]))

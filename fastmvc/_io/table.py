@@ -120,7 +120,8 @@ class Table:
             return is_first or names.is_sample(title) or column.share_distinct > 0.5
         if column.is_text:
             # A few repeats are duplicate IDs, to be reported as such; many make a category.
-            is_varied = column.share_distinct >= (0.5 if self.columns[1:] else 1)
+            may_repeat = self.columns[1:] and (names.is_id(title) or not self.found.known_features)
+            is_varied = column.share_distinct >= (0.5 if may_repeat else 1)
             is_named = names.is_sample(title) and (is_first or is_varied)
             is_named |= names.is_unnamed(title) and is_varied and bool(title)
             return is_named or (is_first and is_varied and not column.fault)
@@ -146,6 +147,8 @@ class Table:
         if is_list and not (self.embeddings or has_selection):
             # A list of genes with their kinds describes features, unless it is named as labels.
             of_samples = not turned or self.found.labels_only or names.is_label(self.view.name)
+            is_sheet = names.describes_samples(self.view.name)
+            of_samples |= is_sheet and not names.is_feature(self.view.corner)
             labels, self.columns = labels or self._only_classes(words if of_samples else []), []
         elif not labels and not self.has_header and self.columns[-1:] == words[-1:]:
             labels = self._take(words[-1:])
@@ -183,24 +186,35 @@ class Table:
         self.found.add_labels(replace(view, name=name, data=values.to_numpy()), is_chosen)
 
     def _keep_features(self, selected: set[Column], turned: bool) -> None:
-        titles = [column.title for column in self.columns]
+        titles, texts = [c.title for c in self.columns], [c for c in self.columns if c.is_text]
+        needed = self.found.known_features.intersection(titles)
         if selected or self.embeddings:
-            kept = selected
+            others = [column for column in self.columns if column not in selected]
+        elif needed or self.found.labels_only:
+            others = [column for column in texts if column.title not in needed]
         else:
-            needed = self.found.known_features.intersection(titles)
-            extra = names.annotations(titles) if turned else []
-            kept = {c for c in self.columns if not c.is_text or c.title in needed}
-            if not (needed or self.found.labels_only):
-                kept |= {
-                    c for c in self.columns if _is_mistyped(c, turned) and c.title not in extra
-                }
-        others = self._take([column for column in self.columns if column not in kept])
-        if said := [repr(c.title) + f" ({c.fault})" * bool(c.fault) for c in others]:
-            self.found.note(self.view.path, f"left out the column(s) {listing(said)}")
+            extra = names.annotations(titles) if turned else self._descriptions(texts)
+            others = [column for column in texts if not column.fault or column.title in extra]
+        if titles := [repr(column.title) for column in self._take(others)]:
+            self.found.note(self.view.path, f"left out the column(s) {listing(titles)}")
         for column in (column for column in self.columns if column.is_text):
             fault = column.fault or f"{column.title!r} is a text column"
             advice = f"or choose the columns with {flag('variables', 'NAME')}"
             raise ValueError(f"{fault}; give each cell one number or none, {advice}")
+
+    def _descriptions(self, texts: list[Column]) -> list[str]:
+        """The columns in which a cell such as 90+ seems to be meant as it stands, and no typo."""
+        has_labels = any(labels.path == self.view.path for labels in self.found.labels)
+        is_sheet = has_labels and texts == self.columns and names.describes_samples(self.view.name)
+        titles = []
+        for column in (column for column in texts if column.fault):
+            is_open_ended = column.values.str.contains(r"^\d+\+$").any()
+            if is_sheet or is_open_ended or names.is_descriptive(column.title):
+                self.found.warnings.append(
+                    f"{self.view.path}: {column.fault}, so the column is left out"
+                )
+                titles.append(column.title)
+        return titles
 
     def _stack(self) -> np.ndarray:
         series = [column.values for column in self.columns]
@@ -215,13 +229,6 @@ class Table:
         with ThreadPoolExecutor(n_threads := pl.thread_pool_size()) as pool:
             list(pool.map(copy, np.array_split(np.arange(len(series)), n_threads)))
         return matrix
-
-
-def _is_mistyped(column: Column, turned: bool) -> bool:
-    """Whether text is a feature with a bad cell. An age, or classes up to "4+", may be meant so."""
-    if not column.fault or turned:
-        return bool(column.fault)
-    return not (names.is_trait(column.title) or column.values.str.contains(r"^\d+ ?\+$").any())
 
 
 def _counts_rows(column: Column) -> bool:
