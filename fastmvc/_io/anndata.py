@@ -30,13 +30,16 @@ def read_root(root: Any, path: Path, found: Found) -> None:
         raise ValueError(f"with axis=1 its modalities are different samples, not views: {advice}")
     for key in chosen:
         prefix, element, var = choices[key]
-        matrix = holders[prefix][element]
         features = None if var is None else _index(holders[prefix][var])
-        if not hasattr(matrix, "read_direct") or matrix.nbytes < _SMALL_BYTES:
-            matrix = read_elem(matrix)
-        matrix = table_values(matrix)[0] if hasattr(matrix, "iloc") else matrix
+        matrix = _load(holders[prefix][element])
         name = names.split_suffix(path)[0] if key == "X" else key
         found.matrices.append(Part(name, path, matrix, ids.get(prefix), features, "rows"))
+
+
+def _load(matrix: Any) -> Any:
+    if not hasattr(matrix, "read_direct") or matrix.nbytes < _SMALL_BYTES:
+        matrix = read_elem(matrix)
+    return table_values(matrix)[0] if hasattr(matrix, "iloc") else matrix
 
 
 def _matrices(holder: Any, prefix: str) -> Iterator[tuple[str, str, str | None]]:

@@ -64,6 +64,11 @@ class Part:
     regrouped: bool = False
 
     @property
+    def title(self) -> str:
+        """The name that a person knows: for a member of a cell, the cell's."""
+        return self.group or self.name
+
+    @property
     def n_samples(self) -> int:
         return int(self.data.shape[self.samples_in == "columns"])
 

@@ -73,6 +73,18 @@ def _tidy(values: list[Any]) -> np.ndarray:
 
 def choose(found: Found, ids: np.ndarray | None, n_samples: int, moved: bool) -> np.ndarray | None:
     """The best labels, in the samples' order. If the views `moved`, a position means nothing."""
+    fitting = _fitting(found, ids, n_samples, moved)
+    if (best := next(iter(fitting), None)) is None:
+        return None
+    found.note(best.path, f"the labels are {best.name!r}")
+    if others := list(dict.fromkeys(part.name for part in fitting if part.name != best.name)):
+        found.note(best.path, f"for {listing(others)}, pass {flag('label_column', others[0])}")
+    copies = {part.path: fitting[part] for part in reversed(fitting) if part.name == best.name}
+    return _merge(best, [*copies.values()]) if len(copies) > 1 else fitting[best]
+
+
+def _fitting(found: Found, ids: Any, n_samples: int, moved: bool) -> dict[Part, np.ndarray]:
+    """The sets of labels that line up with the samples and divide them into classes, best first."""
     fitting = {}
     for labels in sorted(found.labels, key=lambda labels: labels.rank):
         try:
@@ -85,13 +97,7 @@ def choose(found: Found, ids: np.ndarray | None, n_samples: int, moved: bool) ->
         if len(fitting) > 1 or not found.labels_only:
             found.note(labels.path, f"{labels.name!r} does not divide the samples into classes")
             del fitting[labels]
-    if (best := next(iter(fitting), None)) is None:
-        return None
-    found.note(best.path, f"the labels are {best.name!r}")
-    if others := list(dict.fromkeys(part.name for part in fitting if part.name != best.name)):
-        found.note(best.path, f"for {listing(others)}, pass {flag('label_column', others[0])}")
-    copies = {part.path: fitting[part] for part in reversed(fitting) if part.name == best.name}
-    return _merge(best, [*copies.values()]) if len(copies) > 1 else fitting[best]
+    return fitting
 
 
 def _are_classes(values: np.ndarray) -> bool:

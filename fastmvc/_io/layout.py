@@ -4,6 +4,9 @@ import re
 from collections import Counter
 from itertools import pairwise
 
+import numpy as np
+
+from fastmvc._input.ids import are_row_numbers
 from fastmvc._io import names
 
 Row = list[str]
@@ -33,8 +36,7 @@ class Layout:
         # The lower rows are the least likely to be titles.
         lower = [rows[place] for place in filled[(len(filled) - 1) // 2 :]]
         self.rows, self.width = rows, Counter(sorted(map(len, lower))[::-1]).most_common()[0][0]
-        columns = zip(*(row[:30] for row in lower if len(row) == self.width), strict=True)
-        self.numeric = [place for place, cells in enumerate(columns) if _excess([*cells]) > 0]
+        self.numeric = _numeric_columns(lower, self.width)
         filled = [place for place in filled if not self._is_title(place)] or filled
         named = self._fullest_header(filled[:12])
         self.start = filled[0] if named is None else named
@@ -72,16 +74,14 @@ class Layout:
         """Whether a first row that has no words over numbers still names the columns."""
         if not body:
             return 2 * sum(not is_word(cell) for cell in first) < sum(map(is_word, first))
-        seen = {_outline(cell) for row in body for cell in row[:30] + row[-1:] if cell}
-        new = [cell for cell in first if is_word(cell) and _outline(cell) not in seen]
-        # In a table of labels, nothing like the header comes again below it.
-        is_unlike = new == [*filter(None, first)] or any(map(names.is_label, new))
-        if is_unlike or len(first) < self.width:
+        if _is_unlike(first, body) or len(first) < self.width:
             return True
         if not first[0] and all(first[1:]) and all(is_word(r[0]) or r[0].isdigit() for r in body):
             return True
         skip = int(not is_numeral(first[0]))
-        return _numbers_are_header(first[skip:], [row[skip:30] for row in body])
+        # pandas starts again at 0 for a joined column.
+        end = -1 if first[skip + 2 :] and first[-1] in ("0", "") else None
+        return _numbers_are_header(first[skip:end], [row[skip:30] for row in body])
 
     def _take_header(self, first: Row, body: list[Row]) -> None:
         header, gap = [first[0].removeprefix("# "), *first[1:]], [""] * (self.width - len(first))
@@ -97,9 +97,21 @@ class Layout:
         self.start += 1
 
 
+def _numeric_columns(rows: list[Row], width: int) -> list[int]:
+    columns = zip(*(row[:30] for row in rows if len(row) == width), strict=True)
+    return [place for place, cells in enumerate(columns) if _excess([*cells]) > 0]
+
+
 def _excess(cells: Row) -> int:
     """How many more numbers than words there are."""
     return sum(bool(is_numeral(cell)) - is_word(cell) for cell in cells)
+
+
+def _is_unlike(first: Row, body: list[Row]) -> bool:
+    """In a table of labels, nothing like the header comes again below it."""
+    seen = {_outline(cell) for row in body for cell in row[:30] + row[-1:] if cell}
+    new = [cell for cell in first if is_word(cell) and _outline(cell) not in seen]
+    return new == [*filter(None, first)] or any(map(names.is_label, new))
 
 
 def _outline(cell: str) -> str:
@@ -109,10 +121,8 @@ def _outline(cell: str) -> str:
 
 def _numbers_are_header(cells: Row, body: list[Row]) -> bool:
     """True for the default names of pandas. Years or wavelengths may be a header or a sample."""
-    # pandas starts again at 0 for a joined column.
-    cells = cells[:-1] if len(cells) > 2 and cells[-1] in ("0", "") else cells
-    counts_up = any(cells == [str(n + base) for n in range(len(cells))] for base in (0, 1))
-    is_other_type = "".join(cells).isdecimal() and any("." in "".join(row) for row in body)
+    counts_up = are_row_numbers(np.array(cells or [""]))
+    is_other_type = "".join(cells).isdecimal() and "." in "".join(map("".join, body))
     is_ordered = _is_sorted(cells) and not all(map(_is_sorted, body))
     if not is_ordered and not (is_other_type and len(set(cells)) == len(cells) > 1):
         return False

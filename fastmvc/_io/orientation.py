@@ -18,8 +18,7 @@ def orient(found: Found, n_samples: int | None, known_ids: np.ndarray | None) ->
     # Each matrix that is settled adds its IDs to the evidence for the rest.
     for matrix in sorted(undecided, key=lambda m: (not names.sample_side(m), m.row_names is None)):
         others = [m for m in undecided if m is not matrix and m.samples_in is None]
-        side = _by_options(matrix, found) or _by_known_ids(matrix, found, known_ids)
-        matrix.samples_in = side or _by_names(matrix, others) or _by_annotations(matrix, found)
+        matrix.samples_in = _by_evidence(matrix, others, found, known_ids)
     if left := [matrix for matrix in undecided if matrix.samples_in is None]:
         _by_sizes(left, found, n_samples)
     for matrix in undecided:
@@ -27,6 +26,15 @@ def orient(found: Found, n_samples: int | None, known_ids: np.ndarray | None) ->
             found.note(matrix.path, "samples are in columns")
         elif names.sample_side(matrix) == "columns" and not found.samples_in:
             found.note(matrix.path, f"took its rows as samples, despite their names; else {_ASK}")
+
+
+def _by_evidence(matrix: Part, others: list[Part], found: Found, known_ids: Any) -> str | None:
+    return (
+        _by_options(matrix, found)
+        or _by_known_ids(matrix, found, known_ids)
+        or _by_names(matrix, others)
+        or _by_annotations(matrix, found)
+    )
 
 
 def take_shared_ids(found: Found) -> None:
@@ -109,6 +117,10 @@ def _by_names(matrix: Part, others: list[Part]) -> str | None:
     is_certain = names.are_samples(matrix.row_names) or names.are_samples(matrix.column_names)
     if side and (is_certain or ours or not other):
         return side
+    return _by_shared_side(matrix, others, rows, columns)
+
+
+def _by_shared_side(matrix: Part, others: list[Part], rows: float, columns: float) -> str | None:
     if (rows and (rows > columns or matrix.corner)) or not columns or matrix.row_names is None:
         return "rows" if rows else None
     # Tables of the same features, whose IDs are spelled differently, look the same.
@@ -130,8 +142,11 @@ def _by_sizes(matrices: list[Part], found: Found, n_samples: int | None) -> None
         sizes = (sizes & told) or (sizes & {n_samples})
     else:
         _check_unconfirmed(matrices, sizes, found)
-    # Where nothing fits, the views are compared as they lie. A square one lies as the others do.
-    size = height if height in sizes else max(sizes, default=0)
+    _turn_to(height if height in sizes else max(sizes, default=0), matrices)
+
+
+def _turn_to(size: int, matrices: list[Part]) -> None:
+    """Where nothing fits, the views are compared as they lie. A square one lies as the rest do."""
     all_turned = {m.n_samples == size for m in matrices if m.data.shape != (size, size)} == {False}
     for matrix in matrices:
         turned = _sizes(matrix)[1:] == (size,) and (matrix.n_samples != size or all_turned)
@@ -152,8 +167,9 @@ def _check_unconfirmed(matrices: list[Part], sizes: set[int], found: Found) -> N
     if len(sizes) > 1 and is_matlab and matrices[1:] and width >= min(height, 10) > 1:
         raise ValueError(f"the samples of {shown} may be in rows or in columns: {_ASK}")
     # Embeddings of one width whose rows differ in number look like views that lie in columns.
-    is_wide = not _alike(matrices) and width >= 3 * max(m.n_samples for m in matrices)
-    if sizes and not sizes & {m.n_samples for m in matrices} and not (is_matlab or is_wide):
+    heights = {matrix.n_samples for matrix in matrices}
+    is_wide = not _alike(matrices) and width >= 3 * max(heights)
+    if sizes and not sizes & heights and not (is_matlab or is_wide):
         raise ValueError(f"{shown} have different numbers of rows: give them IDs, or {_ASK}")
     if height in sizes and (matrices[0].ids is not None or 1 < height < max(sizes)):
         found.notes.append(f"Took the rows of {shown} as samples; else {_ASK}.")

@@ -49,20 +49,21 @@ def _with_keys(file: Path, folder: Path) -> pa.Table:
 def add_arrow(view: Part, table: pa.Table, index: Any, found: Found) -> None:
     if not len(table):
         raise ValueError("the table has no rows of data")
-    view.is_table, columns, lists = True, [], {}
+    view.is_table, columns, views = True, [], {}
     if index is not None:
         ids = np.where(index.to_flat_index().isna(), "", as_ids(index.to_flat_index()).astype(str))
         columns.append(Column(str(index.name or ""), pl.Series(ids), True))
     for title, column in zip(table.column_names, table.columns, strict=True):
-        if pa.types.is_nested(getattr(column.type, "storage_type", column.type)):
-            lists[title] = _embedding(column)
-        else:
+        if not pa.types.is_nested(getattr(column.type, "storage_type", column.type)):
             is_exact = pa.types.is_decimal(column.type) and names.says_id(title)
             columns.append(Column(title, _series(column.cast("string") if is_exact else column)))
-    views = {title: matrix for title, matrix in lists.items() if matrix is not None}
+        elif (matrix := _embedding(column)) is not None:
+            views[title] = matrix
+        else:
+            found.note(
+                view.path, f"left out {title!r}, which is not lists of numbers of one length"
+            )
     usual = [] if found.selected([column.title for column in columns]) else list(views)
-    for title in (title for title in lists if title not in views):
-        found.note(view.path, f"left out {title!r}, which is not lists of numbers of one length")
     views = {title: views[title] for title in found.choose(view.path, list(views), usual)}
     Table(view, columns, found, embeddings=views).record()
 

@@ -93,6 +93,7 @@ def read_views(
         labels.take_rows(table, found)
     found.check_used()
     ambiguous.refuse_numbers(found)
+    samples.refuse_parts(found)
     samples.apply_masks(found)
     return _assemble(found)
 
@@ -123,18 +124,7 @@ def _assemble(found: Found) -> Dataset:
     matrices = dict(zip(_unique_names(found.matrices), found.matrices, strict=True))
     ids: dict[str, Any] = {name: samples.ids_of(m, found) for name, m in matrices.items()}
     samples.check_pairing(ids, found)
-    first = found.matrices[0]
-    union: Any = first.row_names
-    places: dict[str, Any] = dict.fromkeys(ids)
-    # Matching IDs costs a third of the parsing, and files most often have the same ones in order.
-    if not (first.distinct and all(np.array_equal(union, own) for own in ids.values())):
-        try:
-            union, places = unite(ids, {name: m.n_samples for name, m in matrices.items()})
-        except ValueError as error:
-            advice = f". To take other IDs, pass {flag('id_column', 'NAME', 'none')}"
-            if any(matrix.path == first.path for matrix in found.matrices[1:]):
-                advice += f"; to choose among a file's views, {flag('variables', first.name)}"
-            raise ValueError(f"{error}{advice * first.is_table}") from None
+    first, (union, places) = found.matrices[0], _unite(matrices, ids)
     n_samples = first.n_samples if union is None else len(union)
     dataset = Dataset({}, sample_ids=union, files=found.files)
     for name, matrix in matrices.items():
@@ -153,6 +143,21 @@ def _assemble(found: Found) -> Dataset:
     dataset.labels = labels.choose(found, union, n_samples, moved)
     dataset.notes = list(dict.fromkeys(found.notes))
     return dataset
+
+
+def _unite(matrices: dict[str, Part], ids: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    first, *others = matrices.values()
+    # Matching IDs costs a third of the parsing, and files most often have the same ones in order.
+    union: Any = first.row_names
+    if first.distinct and all(np.array_equal(union, own) for own in ids.values()):
+        return union, dict.fromkeys(ids)
+    try:
+        return unite(ids, {name: matrix.n_samples for name, matrix in matrices.items()})
+    except ValueError as error:
+        advice = f". To take other IDs, pass {flag('id_column', 'NAME', 'none')}"
+        if any(matrix.path == first.path for matrix in others):
+            advice += f"; to choose among a file's views, {flag('variables', first.name)}"
+        raise ValueError(f"{error}{advice * first.is_table}") from None
 
 
 def _unique_names(matrices: list[Part]) -> list[str]:

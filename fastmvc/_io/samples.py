@@ -49,7 +49,7 @@ def apply_masks(found: Found) -> None:
     Files disagree on whether 1 means present or missing, and some keep the mask of another
     experiment. So a mask counts only if every sample that it marks as absent is blank in the view.
     """
-    for (path, name), masks in groupby(found.masks, lambda m: (m.path, m.group or m.name)):
+    for (path, name), masks in groupby(found.masks, lambda m: (m.path, m.title)):
         views = [matrix for matrix in found.matrices if matrix.path == path] or found.matrices
         parts = [mask.data.toarray() if issparse(mask.data) else mask.data[...] for mask in masks]
         for absences in _readings(parts, len(views), views[0].n_samples):
@@ -109,7 +109,7 @@ def ids_of(matrix: Part, found: Found) -> np.ndarray | None:
     return None if numbered and matrix.is_table else ids
 
 
-def check_pairing(ids: dict[str, Any], found: Found) -> None:
+def refuse_parts(found: Found) -> None:
     for first, second in pairwise(found.matrices):
         alike = np.array_equal(first.column_names, second.column_names)  # type: ignore[arg-type]
         if first.is_table and alike and names.are_parts(first.path, second.path):
@@ -117,6 +117,9 @@ def check_pairing(ids: dict[str, Any], found: Found) -> None:
                 f"{first} and {second} may be parts of one table: join them, or pass a folder of "
                 "Parquet parts as NAME.parquet. If they are views, name them by what they hold"
             )
+
+
+def check_pairing(ids: dict[str, Any], found: Found) -> None:
     nameless = [name for name, own in ids.items() if own is None]
     if nameless and len({matrix.path for matrix in found.matrices}) > 1:
         for path in (matrix.path for matrix in found.matrices if matrix.regrouped):

@@ -65,13 +65,19 @@ def _expand(path: Path, found: Found) -> list[Path]:
         return [path]
     if not path.is_dir():
         raise FileNotFoundError(f"{path}: no such file or folder")
-    inside = [child for child in path.iterdir() if not names.is_prose(child.name)]
+    known = sorted(_data_files(path, found), key=names.natural_order)
+    return [source for child in known for source in _expand(child, found)]
+
+
+def _data_files(folder: Path, found: Found) -> list[Path]:
+    """Cell Ranger's filtered counts, if the folder has them, and else all of a known format."""
+    inside = [child for child in folder.iterdir() if not names.is_prose(child.name)]
     known = [child for child in inside if re.search(r"filtered_\w+_bc_matri", child.name)]
     if not (known := known or [c for c in inside if _reader(c) or any(c.glob("*.mtx*"))]):
-        raise ValueError(f"{path}: the folder holds no file of a known suffix; name its files")
+        raise ValueError(f"{folder}: the folder holds no file of a known suffix; name its files")
     if skipped := [child.name for child in inside if child not in known]:
-        found.note(path.resolve(), f"left out {listing(sorted(skipped))}")
-    return [source for c in sorted(known, key=names.natural_order) for source in _expand(c, found)]
+        found.note(folder.resolve(), f"left out {listing(sorted(skipped))}")
+    return known
 
 
 def _read(path: Path, found: Found) -> None:

@@ -4,6 +4,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import filterfalse
 
 import numpy as np
 import polars as pl
@@ -61,19 +62,23 @@ class Table:
         ids, labels = ([every[p] for p in found.column(o, titles)] for o in ("id", "label"))
         selected = {every[place] for place in found.selected(titles)}
         self._take([column for column in every if self._is_spare(column)] + labels)
-        ids = self._take_ids(ids)
-        if ids and not (self.columns or labels or self.embeddings):
+        has_ids = self._take_ids(ids)
+        if has_ids and not (self.columns or labels or self.embeddings):
             found.id_lists[view.path] = view.row_names[view.row_names != ""]  # type: ignore[index]
         side = view.samples_in or names.sample_side(replace(view, column_names=self._titles()))
         turned = (side or found.samples_in) == "columns" and found.samples_in != "rows"
         self._take_labels(labels, turned, bool(selected))
         self._keep_features(selected, turned)
         _refuse_long([] if selected else every, self.columns)
+        self._add_views(side)
+
+    def _add_views(self, side: str | None) -> None:
+        view, found = self.view, self.found
         for name, data in self.embeddings.items():
             found.matrices.append(replace(view, name=name, data=data, samples_in="rows"))
         if self.columns:
             found.matrices.append(replace(view, data=self._stack(), column_names=self._titles()))
-        elif ids and side != "columns" and not names.describes_features(view.name):
+        elif side != "columns" and not names.describes_features(view.name):
             found.annotations.append(view)
 
     def _titles(self) -> np.ndarray | None:
@@ -90,22 +95,25 @@ class Table:
         has_role = at_edge or names.is_id(column.title) or names.is_label(column.title)
         return has_role and not column.values.count()
 
-    def _take_ids(self, chosen: list[Column]) -> list[Column]:
+    def _take_ids(self, chosen: list[Column]) -> bool:
         if self.found.id_column == "none":
-            return []
-        # A first column titled "species" may name each row, as in a table of microbes.
-        naming = [c for c in self.columns[:-2][:1] if len(c.values) > 10 and self._could_name(c)]
-        unlabeled = [c for c in self.columns if c in naming or not names.is_label(c.title)]
+            return False
+        unlabeled = [column for column in self.columns if not self._is_titled_as_labels(column)]
         ids = self._take(chosen + [column for column in unlabeled if self._names_rows(column)])
         spare = [column for column in unlabeled if column not in ids and self._could_name(column)]
-        # A program's row numbers, and text under any other title, give way to a title for IDs.
-        weak = [c for c in ids if _counts_rows(c) or not (c.is_index or names.is_id(c.title))]
-        ids.sort(key=lambda c: (c not in chosen, c.share_distinct < 1, c in weak))
+        ids.sort(key=lambda c: (c not in chosen, c.share_distinct < 1, _is_weak_id(c)))
         if ids := ids or self._take(spare[:1] if self.has_header else []):
             self.view.row_names, self.view.distinct = ids[0].as_names(), ids[0].share_distinct == 1
             self.view.corner = ids[0].title if self.has_header else ""
-            self.view.other_ids = [c.as_names() for c in ids[1:] + spare[:5] if not _counts_rows(c)]
-        return ids
+            self.view.other_ids = [
+                c.as_names() for c in filterfalse(_counts_rows, ids[1:] + spare[:5])
+            ]
+        return bool(ids)
+
+    def _is_titled_as_labels(self, column: Column) -> bool:
+        """A first column titled "species" may still name each row, as in a table of microbes."""
+        may_name = column is self.columns[0] and len(self.columns) > 2 and len(column.values) > 10
+        return names.is_label(column.title) and not (may_name and self._could_name(column))
 
     def _could_name(self, column: Column) -> bool:
         """Any text that tells all rows apart can name them, unless it is prose or dates."""
@@ -119,18 +127,22 @@ class Table:
         if column.is_index or names.says_id(title):
             return is_first or names.is_sample(title) or column.share_distinct > 0.5
         if column.is_text:
-            # A few repeats are duplicate IDs, to be reported as such; many make a category.
-            may_repeat = self.columns[1:] and (names.is_id(title) or not self.found.known_features)
-            is_varied = column.share_distinct >= (0.5 if may_repeat else 1)
-            is_named = names.is_sample(title) and (is_first or is_varied)
-            is_named |= names.is_unnamed(title) and is_varied and bool(title)
-            return is_named or (is_first and is_varied and not column.fault)
+            return self._text_names_rows(column, is_first)
         # Numbers under a plural, such as "cases", are counts, and under "protein" an amount.
         named = names.is_id(title) and not re.search(r"(?i)s$|^(protein|peak|marker|term)$", title)
         # R titles its own row numbers X when it reads them back.
         named |= title == "X" and self.columns[0].is_index and are_row_numbers(column.as_names())
         named |= is_first and self._is_for_labels() and len(self.columns) > 1 < len(column.values)
         return named and column.is_discrete and column.share_distinct == 1
+
+    def _text_names_rows(self, column: Column, is_first: bool) -> bool:
+        title = column.title
+        # A few repeats are duplicate IDs, to be reported as such; many make a category.
+        may_repeat = self.columns[1:] and (names.is_id(title) or not self.found.known_features)
+        if column.share_distinct < (0.5 if may_repeat else 1):
+            return is_first and names.is_sample(title)
+        was_index = bool(title) and names.is_unnamed(title)
+        return names.is_sample(title) or was_index or (is_first and not column.fault)
 
     def _is_for_labels(self) -> bool:
         return self.found.labels_only or names.is_metadata(self.view.name)
@@ -139,21 +151,22 @@ class Table:
         if self.found.label_column == "none":
             return
         labels = chosen + self._take([c for c in self.columns if self._is_label(c, turned)])
-        words = [column for column in self.columns if column.is_text and not column.fault]
-        # True labels must not pass for the batches just because they are the only text.
-        if self.found.for_batches and any(names.is_label(column.title) for column in words):
-            words = [column for column in self.columns if column.is_discrete]
+        words = self._words()
         is_list = words == self.columns or (self._is_for_labels() and bool(labels or words))
         if is_list and not (self.embeddings or has_selection):
-            # A list of genes with their kinds describes features, unless it is named as labels.
-            of_samples = not turned or self.found.labels_only or names.is_label(self.view.name)
-            is_sheet = names.describes_samples(self.view.name)
-            of_samples |= is_sheet and not names.is_feature(self.view.corner)
-            labels, self.columns = labels or self._only_classes(words if of_samples else []), []
+            labels, self.columns = labels or self._only_classes(words, turned), []
         elif not labels and not self.has_header and self.columns[-1:] == words[-1:]:
             labels = self._take(words[-1:])
         for column in labels:
             self._add_labels(column, is_chosen=column in chosen)
+
+    def _words(self) -> list[Column]:
+        """The columns that could be labels without a title that says so."""
+        words = [column for column in self.columns if column.is_text and not column.fault]
+        # True labels must not pass for the batches just because they are the only text.
+        if self.found.for_batches and any(names.is_label(column.title) for column in words):
+            return [column for column in self.columns if column.is_discrete]
+        return words
 
     def _is_label(self, column: Column, turned: bool) -> bool:
         title, left = column.title, self.columns
@@ -168,8 +181,14 @@ class Table:
         is_coordinate = title.lower() == "y" and any(other.title.lower() == "x" for other in left)
         return column.is_discrete and not is_counted and not is_coordinate
 
-    def _only_classes(self, words: list[Column]) -> list[Column]:
+    def _only_classes(self, words: list[Column], turned: bool) -> list[Column]:
         """The text column that has several values and repeats them, if there is just one."""
+        # A list of genes with their kinds describes features, unless its name says otherwise.
+        is_sheet = names.describes_samples(self.view.name) and not names.is_feature(
+            self.view.corner
+        )
+        if turned and not (self.found.labels_only or is_sheet or names.is_label(self.view.name)):
+            return []
         varied = [c for c in words if 1 < c.values.drop_nulls().n_unique() < c.values.count()]
         if titles := [column.title for column in varied if varied[1:]]:
             advice = f"choose with {flag('label_column', titles[0])}"
@@ -186,21 +205,24 @@ class Table:
         self.found.add_labels(replace(view, name=name, data=values.to_numpy()), is_chosen)
 
     def _keep_features(self, selected: set[Column], turned: bool) -> None:
-        titles, texts = [c.title for c in self.columns], [c for c in self.columns if c.is_text]
-        needed = self.found.known_features.intersection(titles)
         if selected or self.embeddings:
             others = [column for column in self.columns if column not in selected]
-        elif needed or self.found.labels_only:
-            others = [column for column in texts if column.title not in needed]
         else:
-            extra = names.annotations(titles) if turned else self._descriptions(texts)
-            others = [column for column in texts if not column.fault or column.title in extra]
+            others = self._unneeded_text(turned)
         if titles := [repr(column.title) for column in self._take(others)]:
             self.found.note(self.view.path, f"left out the column(s) {listing(titles)}")
         for column in (column for column in self.columns if column.is_text):
             fault = column.fault or f"{column.title!r} is a text column"
             advice = f"or choose the columns with {flag('variables', 'NAME')}"
             raise ValueError(f"{fault}; give each cell one number or none, {advice}")
+
+    def _unneeded_text(self, turned: bool) -> list[Column]:
+        """The text columns, but for those that are features with a bad cell."""
+        titles, texts = [c.title for c in self.columns], [c for c in self.columns if c.is_text]
+        if (needed := self.found.known_features.intersection(titles)) or self.found.labels_only:
+            return [column for column in texts if column.title not in needed]
+        extra = names.annotations(titles) if turned else self._descriptions(texts)
+        return [column for column in texts if not column.fault or column.title in extra]
 
     def _descriptions(self, texts: list[Column]) -> list[str]:
         """The columns in which a cell such as 90+ seems to be meant as it stands, and no typo."""
@@ -233,6 +255,11 @@ class Table:
 
 def _counts_rows(column: Column) -> bool:
     return names.is_unnamed(column.title) and str(column.values[0]).split(".")[0].isdecimal()
+
+
+def _is_weak_id(column: Column) -> bool:
+    """A program's row numbers, and text under any other title, give way to a title for IDs."""
+    return _counts_rows(column) or not (column.is_index or names.is_id(column.title))
 
 
 def _refuse_long(every: list[Column], numeric: list[Column]) -> None:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,7 +17,7 @@ from fastmvc._io import names
 from fastmvc._io.found import Found, Part
 from fastmvc._io.grid import TOP_ROWS, TOTAL, Grid
 from fastmvc._io.layout import MISSING, is_numeral
-from fastmvc._io.table import Table
+from fastmvc._io.table import Column, Table
 
 _COMPRESSED = {b"\x1f\x8b\x08": ".gz", b"BZh": ".bz2", b"\xfd7z": ".xz"}
 
@@ -40,27 +41,33 @@ def read(path: Path, found: Found) -> None:
 
 
 def read_workbook(path: Path, found: Found) -> None:
+    grids = _sheets(path, found)
+    for name, grid in grids.items():
+        try:
+            grid.as_table(Part(name if len(grids) > 1 else path.stem, path, None), found).record()
+        except ValueError as error:
+            if len(grids) == 1 or any(map(is_numeral, grid.cells)):
+                raise ValueError(f"sheet {name!r}: {error}") from None
+            found.note(path, f"left out the sheet {name!r}, which has no numbers")
+
+
+def _sheets(path: Path, found: Found) -> dict[str, Grid]:
     with path.open("rb") as stream, load_workbook(stream) as book:
         sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
         shown = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
         usual = [name for name in shown if not names.is_prose(name)] or shown
         chosen = found.choose(path, [sheet.name for sheet in sheets], usual)
-        grids = {n: book.get_sheet_by_name(n).to_python(preserve_errors=True) for n in chosen}
-    grids, mark = {name: rows for name, rows in grids.items() if rows}, found.decimal or "."
-    for name, rows in grids.items():
-        cells = [getattr(cell, "value", cell) for row in rows for cell in row]
-        # A workbook stores whole numbers as floats.
-        text = [
-            str(c).removesuffix(".0").replace(".", mark) if type(c) is float else str(c)
-            for c in cells
-        ]
-        grid = Grid(pl.Series(text).str.strip_chars(), np.full(len(rows), len(rows[0])))
-        try:
-            grid.as_table(Part(name if len(grids) > 1 else path.stem, path, None), found).record()
-        except ValueError as error:
-            if len(grids) == 1 or any(map(is_numeral, text)):
-                raise ValueError(f"sheet {name!r}: {error}") from None
-            found.note(path, f"left out the sheet {name!r}, which has no numbers")
+        cells = {n: book.get_sheet_by_name(n).to_python(preserve_errors=True) for n in chosen}
+    return {name: _as_grid(rows, found.decimal or ".") for name, rows in cells.items() if rows}
+
+
+def _as_grid(rows: list[list[Any]], mark: str) -> Grid:
+    cells = [getattr(cell, "value", cell) for row in rows for cell in row]
+    # A workbook stores whole numbers as floats.
+    text = [
+        str(c).removesuffix(".0").replace(".", mark) if type(c) is float else str(c) for c in cells
+    ]
+    return Grid(pl.Series(text).str.strip_chars(), np.full(len(rows), len(rows[0])))
 
 
 def _split(content: bytes, path: Path, found: Found) -> Grid:
@@ -108,12 +115,28 @@ def _separator(text: str, path: Path) -> str:
 def _regular_table(top: Grid, view: Part, found: Found) -> Table | None:
     """The table, parsed straight to numbers, if all of its rows are like those at the `top`."""
     table = top.as_table(view, found)
-    sign, is_comma = top.separator, top.decimal == ","
-    schema = {str(n): pl.String if c.is_text else pl.Float64 for n, c in enumerate(table.columns)}
-    is_plain = top.start + len(table.columns[0].values) == len(top.lengths) and len(schema) > 1
+    is_plain = top.start + len(table.columns[0].values) == len(top.lengths) and table.columns[1:]
     if not is_plain or any(column.fault for column in table.columns):
         return None
-    read = partial(pl.read_csv, view.path, has_header=False, skip_lines=top.start, glob=False)
+    if (frame := _parse_like(top, table.columns, view.path)) is None:
+        return None
+    for column, values in zip(table.columns, frame.get_columns(), strict=True):
+        # Text must go on as it began, and not turn into numbers.
+        is_words = column.is_text and not column.is_index
+        if is_words and values.cast(float, strict=False).fill_nan(None).count():
+            return None
+        if column.is_text and not values.head(len(column.values)).equals(column.values):
+            return None
+        column.values = values
+    view.blank = np.zeros(len(frame), bool)
+    return None if re.match(TOTAL, str(frame[-1, 0])) else table
+
+
+def _parse_like(top: Grid, columns: list[Column], path: Path) -> pl.DataFrame | None:
+    """The whole file with the types of the `columns` at its `top`; None if a row may be misread."""
+    sign, is_comma = top.separator, top.decimal == ","
+    schema = {str(n): pl.String if c.is_text else pl.Float64 for n, c in enumerate(columns)}
+    read = partial(pl.read_csv, path, has_header=False, skip_lines=top.start, glob=False)
     parse = partial(read, schema=schema, separator=sign, decimal_comma=is_comma)
     numeric = [name for name in schema if schema[name] is pl.Float64]
     word = top.cells.filter(top.cells.is_in(MISSING[1:])).last()
@@ -132,13 +155,4 @@ def _regular_table(top: Grid, view: Part, found: Found) -> Table | None:
         if is_odd.any() or (is_comma and lines.str.contains(r"\d\.\d").any()):
             return None
         frame = frame.filter(lines != "")
-    for column, values in zip(table.columns, frame.get_columns(), strict=True):
-        # Text must go on as it began, and not turn into numbers.
-        is_words = column.is_text and not column.is_index
-        if is_words and values.cast(float, strict=False).fill_nan(None).count():
-            return None
-        if column.is_text and not values.head(len(column.values)).equals(column.values):
-            return None
-        column.values = values
-    view.blank = np.zeros(len(frame), bool)
-    return None if re.match(TOTAL, str(frame[-1, 0])) else table
+    return frame

@@ -1,5 +1,6 @@
 """Choosing the views, kernels, labels, masks and IDs among the named arrays of one file."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,19 +14,20 @@ from fastmvc._io import names
 from fastmvc._io.found import Found, Part, flag, listing
 from fastmvc._io.labels import are_whole, as_classes
 
-_ROLES = "labels", "mask", "ids", "view"
-
 
 def add_variables(loaded: dict[str, Any], path: Path, found: Found) -> None:
     every = [leaf for name in loaded for leaf in _walk(Part(name, path, loaded[name], key=name))]
     selected = [every[place] for place in found.selected([v.name for v in every])]
-    roles = {v: "view" if v in selected else _role(v, found, len(every) == 1) for v in every}
-    labels, masks, lists, rest = ([v for v in every if roles[v] == r] for r in _ROLES)
+    roles = defaultdict(list)
+    for variable in every:
+        role = "view" if variable in selected else _role(variable, found, len(every) == 1)
+        roles[role].append(variable)
+    labels, masks, lists = roles["labels"], roles["mask"], roles["ids"]
     for variable in labels:
-        variable.name, variable.data = variable.group or variable.name, as_classes(variable.data)
+        variable.name, variable.data = variable.title, as_classes(variable.data)
         found.add_labels(variable)
-    views = [] if found.labels_only else selected or _choose_views(rest, labels)
-    if unused := [v.group or v.name for v in every if v not in views + labels + masks + lists]:
+    views = [] if found.labels_only else selected or _choose_views(roles["view"], labels)
+    if unused := [v.title for v in every if v not in views + labels + masks + lists]:
         found.note(path, f"left out {listing([*dict.fromkeys(unused)])}")
     _add_views(views, found)
     found.masks += masks
@@ -65,8 +67,10 @@ def _role(variable: Part, found: Found, is_alone: bool) -> str | None:
     if kind == "U" or names.says_id(key):
         is_ids = (names.says_id(key) or names.is_sample(key)) and not names.is_feature(key)
         return "ids" if is_ids and data.ndim == 1 and not variable.group else None
-    if kind not in "iubf" or data.ndim > 2:
-        return None
+    return _role_of_numbers(key, data, is_alone) if kind in "iubf" and data.ndim <= 2 else None
+
+
+def _role_of_numbers(key: str, data: Any, is_alone: bool) -> str | None:
     if not (names.is_mask(key) or names.is_split(key) or names.is_label(key)):
         return "view"
     block = data.data if issparse(data) else np.asarray(data[:1000])
@@ -80,7 +84,7 @@ def _role(variable: Part, found: Found, is_alone: bool) -> str | None:
 
 def _holds_labels(variable: Part, found: Found, is_alone: bool) -> bool:
     key = variable.key
-    if (variable.group or variable.name) == found.label_column or (found.labels_only and is_alone):
+    if variable.title == found.label_column or (found.labels_only and is_alone):
         return as_classes(variable.data) is not None
     # A vector in a cell of no usual name has no name to go by. Nor need one of words in a file.
     is_usual = any(test(key) for test in (names.is_view, names.is_mask, names.is_split))
@@ -94,22 +98,32 @@ def _holds_labels(variable: Part, found: Found, is_alone: bool) -> bool:
 
 def _choose_views(usable: list[Part], labels: list[Part]) -> list[Part]:
     """The members of a cell, else numbered variables, else the matrices that fit the labels."""
-    matrices = [variable for variable in usable if variable.data.ndim == 2]
     usual = [variable for variable in usable if names.is_view(variable.key)]
-    if members := [v for v in matrices if v.group]:
-        members = [v for v in members if v in usual] or members
-        if len(cells := list(dict.fromkeys(member.group for member in members))) > 1:
-            raise _several("several sets of views", cells)
-        beside = [] if members[0] in usual else [v for v in matrices if v in usual]
-        return [v for v in usable if v.group == cells[0] or v in beside]
+    matrices = [variable for variable in usable if variable.data.ndim == 2]
+    if any(matrix.group for matrix in matrices):
+        return _cell_members(usable, matrices, usual)
     if len(numbered := [v for v in usual if v.key[-1].isdecimal()]) > 1:
         return sorted(numbered, key=lambda variable: names.natural_order(variable.name))
+    # Without matrices, the vectors are one sample or one feature whose other axis was squeezed.
+    return _fitting(matrices, labels) or (usual if labels else usable)
+
+
+def _cell_members(usable: list[Part], matrices: list[Part], usual: list[Part]) -> list[Part]:
+    """The one cell of matrices. Those with a `usual` name, such as X, count for more."""
+    named = [matrix for matrix in matrices if matrix in usual]
+    named_cells = [matrix.group for matrix in named if matrix.group]
+    cells = list(dict.fromkeys(named_cells or [m.group for m in matrices if m.group]))
+    if len(cells) > 1:
+        raise _several("several sets of views", cells)
+    return [v for v in usable if v.group == cells[0] or (v in named and not named_cells)]
+
+
+def _fitting(matrices: list[Part], labels: list[Part]) -> list[Part]:
     lengths = {len(vector.data) for vector in labels}
     matrices = [v for v in matrices if lengths & set(v.data.shape)] or matrices
     if all(any(part in v.name.casefold() for v in matrices) for part in ("train", "test")):
         raise _several("separate training and test sets", [v.name for v in matrices])
-    # Without matrices, the vectors are one sample or one feature whose other axis was squeezed.
-    return matrices or (usual if labels else usable)
+    return matrices
 
 
 def _several(problem: str, sets: list[str]) -> ValueError:
@@ -121,7 +135,7 @@ def _add_views(views: list[Part], found: Found) -> None:
         if view.data.dtype.kind not in "iubf" or view.data.ndim > 2:
             raise ValueError(f"{view.name} is not a matrix of real numbers")
         view.data = view.data[None, :] if view.data.ndim == 1 else view.data
-    for name in dict.fromkeys(view.group or view.name for view in views):
+    for name in dict.fromkeys(view.title for view in views):
         _mark_squares([view for view in views if name in (view.group, view.name)], found)
     found.matrices += views
 
@@ -153,6 +167,11 @@ def _layers(stack: Any) -> list[Any]:
     return [stack[n] for n in range(first)] if is_real and _is_symmetric(stack[0]) else []
 
 
+def _may_be_kernel(block: np.ndarray) -> bool:
+    """No sample is more like another than like itself: the Cauchy-Schwarz inequality."""
+    return bool((block**2 <= 1.0001 * np.outer(np.diag(block).clip(0), np.diag(block))).all())
+
+
 def _mark_squares(views: list[Part], found: Found) -> None:
     """Mark a cell or a stack, or what a MATLAB file calls a kernel. Distances stay features."""
     first, is_named = views[0], names.is_kernel(views[0].key)
@@ -161,8 +180,6 @@ def _mark_squares(views: list[Part], found: Found) -> None:
         return
     blocks = [_block(view.data) for view in views]
     is_graph = not is_named and all(b.min() >= 0 and np.mean(b > 0) < 0.5 for b in blocks)
-    # No sample is more like another than like itself: the Cauchy-Schwarz inequality.
-    bounded = ((b**2 <= 1.0001 * np.outer(np.diag(b).clip(0), np.diag(b))).all() for b in blocks)
-    for view in views if is_graph or is_named or all(bounded) else ():
+    for view in views if is_graph or is_named or all(map(_may_be_kernel, blocks)) else ():
         view.marker, view.samples_in = Graph if is_graph else Kernel, "rows"
-        found.note(view.path, f"{view.group or view.name} holds {view.marker.__name__.lower()}s")
+        found.note(view.path, f"{view.title} holds {view.marker.__name__.lower()}s")
