@@ -86,7 +86,7 @@ def clumping(points, gaussian, lift):
     return max(1 - np.exp(real - chance), 0)
 
 
-def signal(view, clumping=0.0):
+def signal(view, clumping=0.0, hiding_rows=25_000):
     """The rows in which neighbors are sought, those for the sketch, and the view's credit."""
     present = ~np.isnan(view).all(1)
     rows = scale(view[present])
@@ -98,7 +98,8 @@ def signal(view, clumping=0.0):
     shares = np.maximum(shares_above_edge, max(clumping**2 - 0.06, 0))
     credited = np.maximum(shares, 1 - rest_of_noise(rows, variances) * noise_edge(rows) / variances)
     tails = tail_weights(whitened[present]) if shares_above_edge.min() < 0.1 else 1
-    strengths = variances * np.maximum(shares, 0.1)
+    least = variances @ shares / rows.var(0).sum() * len(rows) / hiding_rows
+    strengths = variances * np.maximum(shares, np.clip(least, 0.1, 0.5))
     saturated = strengths / (strengths + strengths.sum() / 10)
     comparable = np.sum(strengths > (tails * strengths).max() / 20)
     kept = slice(max(comparable + 8, 4 * np.sum(shares > 0)))
@@ -230,8 +231,10 @@ def separation(points, smoothed, best_credit):
     return 0.85 + 0.15 * lenience, 2.2 - 0.7 * lenience, roughness, tested
 
 
-def is_isolated(graph, inside, roughness):
-    return graph[inside][:, ~inside].sum() < roughness * min(inside.sum() / 10, 10)
+def is_isolated(graph, inside, other, roughness, usual_retention):
+    own, others = (graph[rows][:, inside].sum() / graph[rows].sum() for rows in (inside, other))
+    is_tight = 10 < inside.sum() < 100 and own - others > 2.6 * usual_retention
+    return is_tight or graph[inside][:, ~inside].sum() < roughness * min(inside.sum() / 10, 10)
 
 
 def valley(graph, points, smaller, larger, z_score):

@@ -84,13 +84,16 @@ def test_samples_that_only_noise_tells_of_take_no_part_in_the_graph():
     assert_array_equal(np.flatnonzero(model.graph_.sum(1)), range(20, 120))
 
 
-@pytest.mark.parametrize("clumping", [0.0, 0.2, 0.6])
+@pytest.mark.parametrize(
+    ("clumping", "hiding_rows"), [(0.0, 25_000), (0.2, 25_000), (0.6, 25_000), (0.0, 100), (0.0, 5)]
+)
 @pytest.mark.parametrize("name", ["one view", "a wide view", "one line"])
-def test_the_signal_of_a_view(name, clumping, monkeypatch):
+def test_the_signal_of_a_view(name, clumping, hiding_rows, monkeypatch):
     monkeypatch.setattr(signal, "_clumping", lambda *_: clumping)
+    monkeypatch.setattr(signal, "_HIDING_ROWS", hiding_rows)
     view = without(INPUTS[name][0], slice(10))
     state = FastMVC(K, scaling="standard", random_state=0).fit([view])._whole.state
-    _, term, credit = plain.signal(view, clumping)
+    _, term, credit = plain.signal(view, clumping, hiding_rows)
     expected = plain.update_sketch(term[:, :0], np.sqrt(credit) * term)
     assert_allclose(state.agreement.credits, [credit], rtol=1e-5)
     lengths = np.linalg.norm(state.coordinates.fitted, axis=0)
@@ -174,9 +177,13 @@ def test_every_cut_of_the_tree(rng):
 
 @given(generators, st.sampled_from([0.002, 0.2, 0.9]))
 def test_the_separation_that_clusters_need(rng, credit):
-    edges, points, _ = scene(rng, noise=rng.choice([0.2, 0.4, 1]))
+    edges, points, labels = scene(rng, noise=rng.choice([0.2, 0.4, 1]))
     smoothed = points + rng.uniform(0.3, 2) * (plain.smooth(edges, points) - points)
-    found = modes.Separation.of(single(points), single(smoothed), credit)
+    found = modes.Separation.of(
+        single(points), Leaves.of(stored(edges), single(smoothed), labels), credit
+    )
+    kept = [edges[rows][:, rows].sum() / edges[rows].sum() for rows in labels[:, None] == labels]
+    assert_allclose(found.usual_retention, np.median(kept), rtol=1e-4)
     valley, z_score, roughness, tested = plain.separation(points, smoothed, credit)
     assert_allclose(
         [found.valley, found.z_score, found.roughness], [valley, z_score, roughness], rtol=1e-4
@@ -184,15 +191,18 @@ def test_the_separation_that_clusters_need(rng, credit):
     assert_allclose(found.points, tested, atol=1e-5)
 
 
-@pytest.mark.parametrize("roughness", [0.05, 0.5])
-def test_which_clusters_are_isolated(roughness):
-    labels, points = np.repeat([0, 1, 2], [20, 70, 200]), np.eye(290, 2, dtype=np.float32)
-    separation = replace(modes.Separation.of(points, points, 1), roughness=roughness)
-    for weight in np.geomspace(1e-6, 1e-3, 40):
+@pytest.mark.parametrize(("roughness", "usual"), [(0.05, 0.9), (0.5, 0.9), (0.5, 0.1)])
+def test_which_clusters_are_isolated(roughness, usual):
+    labels, points = np.repeat([0, 1, 2, 3], [8, 20, 70, 192]), np.eye(290, 2, dtype=np.float32)
+    pairs = np.array([[0, 3], [1, 2], [2, 3], [3, 0]])
+    separation = modes.Separation(1, 1, roughness, usual, points, np.ones(290))
+    for weight in np.geomspace(1e-6, 1e-2, 50):
         edges = np.where(labels[:, None] == labels, 0.01, weight)
         leaves = Leaves.of(stored(edges), points, labels)
-        expected = [plain.is_isolated(edges, labels == label, roughness) for label in range(3)]
-        assert_array_equal(separation.is_isolated(leaves.links, leaves.sizes), expected)
+        expected = [
+            plain.is_isolated(edges, labels == a, labels == b, roughness, usual) for a, b in pairs
+        ]
+        assert_array_equal(separation.is_isolated(leaves.links, leaves.sizes, pairs), expected)
 
 
 @given(generators)
@@ -202,11 +212,11 @@ def test_the_valley_test_turns_at_the_plain_depth(rng):
     pair = np.argsort(leaves.sizes)[np.sort(rng.choice(4, 2, replace=False))]
     members, z_score = (np.flatnonzero(labels == label) for label in pair), rng.uniform(1, 3)
     depth = plain.valley(edges, points, *members, z_score)
-    separation = modes.Separation.of(leaves.points, leaves.points, 1)
+    separation = modes.Separation.of(leaves.points, leaves, 1)
     for margin in -1e-3, 1e-3:
         asked = replace(separation, valley=depth + margin, z_score=z_score)
         found = modes._has_valley(leaves, own, pair[None], *leaves.clusters(own), asked)
-        assert found == [margin > 0]
+        assert found == [margin > 0 and depth < np.inf]
 
 
 @given(generators, st.integers(2, 5), st.sampled_from([1e-4, 1e-3, 0.1]))

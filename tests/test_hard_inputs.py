@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_moons
 from sklearn.metrics import adjusted_rand_score as ari
 
+from benchmarks.cases.suite import matched_f1
 from benchmarks.data import long_tailed, synthetic
 from fastmvc import FastMVC
 from fastmvc.metrics import accuracy
@@ -132,6 +133,13 @@ def test_a_long_tail_of_clusters_in_noisy_views(n_clusters):
     labels = fit(views, n_clusters).labels_
     assert len(set(labels)) == 14
     assert accuracy(truth, labels) > 0.998
+
+
+def test_clusters_of_a_few_dozen_rows_among_very_many_in_noisy_views():
+    views, truth = long_tailed(40_000, 40, (48, 64, 96), seed=2)
+    model = fit(views, "auto")
+    assert matched_f1(truth, model.labels_) > 90
+    assert matched_f1(truth, model.recluster(40).labels_) > 90
 
 
 def test_a_small_island_leaves_a_cluster_that_smoothing_has_rippled():

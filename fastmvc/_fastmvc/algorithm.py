@@ -25,7 +25,6 @@ from fastmvc._fastmvc.graph import (
     view_neighbors,
 )
 from fastmvc._fastmvc.hartigan import reassigned
-from fastmvc._fastmvc.modes import Separation
 from fastmvc._fastmvc.partition import (
     Partition,
     corrected,
@@ -223,12 +222,12 @@ def _best_partition(
 ) -> Partition:
     matrix, rng = graph.matrix, stage_rng(state.seed, 3)
     constraints = state.samples.fitted_constraints().among(graph.rows, state.samples.n_fitted)
-    separation = Separation.of(graph.points, embedding, state.agreement.credits.max())
     if constraints:  # They guide a copy, so that `embedding_` is not made from labels.
         pairs = constraints.matrix(len(embedding), rng)
         embedding = smooth(Sparse.of(matrix.to_scipy() + pairs), graph.points)[0]
         matrix = Sparse.of(matrix.to_scipy() + pairs.maximum(0))
-    leaves = find_leaves(sharpen(matrix, embedding), embedding, separation, n_clusters or 0)
+    credit = state.agreement.credits.max()
+    leaves, separation = find_leaves(matrix, graph.points, embedding, credit, n_clusters or 0)
     n_known, n_named = state.samples.constraints.n_labels, len(np.unique(constraints.known[:, 1]))
     if (earlier >= 0).any() and n_named != n_clusters:
         return continued(leaves, earlier, separation, n_clusters, rng)

@@ -7,8 +7,7 @@ import numpy as np
 from fastmvc._continual.samples import FITTED_ROWS, Samples
 from fastmvc._fastmvc.algorithm import UNKNOWN_CLUSTERS, State, add_view, build_graph
 from fastmvc._fastmvc.discovery import discovered
-from fastmvc._fastmvc.graph import sharpen, smooth
-from fastmvc._fastmvc.modes import Separation
+from fastmvc._fastmvc.graph import smooth
 from fastmvc._fastmvc.partition import find_leaves
 from fastmvc._input.intake import View
 from fastmvc._input.sample_index import SampleIndex
@@ -24,8 +23,6 @@ def choose_count(
     graph = build_graph(state)
     if graph is None:
         return 1, None
-    embedding = smooth(graph.matrix, graph.points)[0]
-    separation = Separation.of(graph.points, embedding, state.agreement.credits.max())
-    leaves = find_leaves(sharpen(graph.matrix, embedding), embedding, separation)
-    partition = discovered(leaves, separation)
+    embedding, credit = smooth(graph.matrix, graph.points)[0], state.agreement.credits.max()
+    partition = discovered(*find_leaves(graph.matrix, graph.points, embedding, credit))
     return int(partition.labels.max()) + 1, partition.k_scores

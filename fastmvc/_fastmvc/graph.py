@@ -31,6 +31,7 @@ from fastmvc._solvers.pair_buffer import PairBuffer
 
 _NEIGHBORS = 10
 _BUFFERED_VIEWS = 6
+_KV = 10
 # The weight of the sketch's own neighbors, against 1 for all the views'.
 _JOINT = 1 / 3
 # Edges this many times the usual squared length lead out of a cluster smaller than K.
@@ -107,6 +108,10 @@ def fused_graph(
     points = points[rows]
     columns = np.flatnonzero(
         (buffer.sources >= 0) & (weights[buffer.sources] > 0.05 * weights.max())
+    )
+    columns = np.concatenate(
+        [columns[:0]]
+        + [columns[buffer.sources[columns] == v][:_KV] for v in np.unique(buffer.sources[columns])]
     )
     views, groups = np.unique(buffer.sources[columns], return_inverse=True)
     groups = np.append(groups, np.full(joint.shape[1], len(views)))

@@ -17,9 +17,10 @@ from fastmvc._backend.communities import (
     ranges,
     strongest_links,
 )
-from fastmvc._backend.graphs import row_sums
+from fastmvc._backend.graphs import retention, row_sums
 from fastmvc._continual.constraints import connect
 from fastmvc._fastmvc.leaves import Leaves
+from fastmvc._solvers.louvain import is_tight
 
 # Bins between the two centers. The density is counted over a quarter of them.
 _BINS, _WINDOW = 12, 3
@@ -34,6 +35,7 @@ _CUT = 10
 # Smoothing ripples the density, and among many rows any ripple is significant.
 _SHALLOWEST = 0.8
 _MANY = 256
+_FEW_ROWS = 100
 # The centers of a Gaussian's halves are 2.65 standard deviations apart, and a box's 3.46.
 _HALVES = 3.3
 
@@ -46,18 +48,19 @@ class Separation:
     valley: float
     z_score: float
     roughness: float
+    usual_retention: float
     points: np.ndarray
     row_weights: np.ndarray
 
     @classmethod
-    def of(cls, points: np.ndarray, smoothed: np.ndarray, credit: float) -> "Separation":
+    def of(cls, points: np.ndarray, leaves: Leaves, credit: float) -> "Separation":
         """The roughness is the share of the variance that smoothing removed.
 
         Where it is low, or even the best view's `credit` is that of noise, smoothing makes clumps
         of its own. A valley must then be deep, and among the `points` as they were. Where it is
         high, any part of one cluster is bell-shaped along a line, and any smoothed valley counts.
         """
-        rows = slice(None, None, 1 + len(points) // (10 * _ROWS))
+        rows, smoothed = slice(None, None, 1 + len(points) // (10 * _ROWS)), leaves.points
         removed = squared_norms(points[rows] - smoothed[rows]).mean()
         roughness = float(np.clip(removed / (points[rows].var(0).sum() or 1), 0.01, 1))
         lenience = min(3 * credit, 1) * np.interp(roughness, _ROUGHNESS, (0, 1))
@@ -69,12 +72,18 @@ class Separation:
         valley, z_score = (
             float(np.interp(lenience, (0, 1), ends)) for ends in (_VALLEYS, _Z_SCORES)
         )
-        return cls(valley, z_score, roughness, tested, weights)
+        usual = float(np.median(retention(leaves.links)[leaves.of_row]))
+        return cls(valley, z_score, roughness, usual, tested, weights)
 
-    def is_isolated(self, links: Sparse, sizes: np.ndarray) -> np.ndarray:
-        """For each cluster of a graph of clusters."""
-        cuts = row_sums(links) - links.to_scipy().diagonal()
-        return cuts < self.roughness * np.minimum(sizes / 10, _CUT)
+    def is_isolated(self, links: Sparse, sizes: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+        """For the first of each of the `pairs`, in a graph of clusters."""
+        (first, second), matrix, volumes = pairs.T, links.to_scipy(), row_sums(links)
+        inside, sizes = matrix.diagonal()[first], sizes[first]
+        is_cut_off = volumes[first] - inside < self.roughness * np.minimum(sizes / 10, _CUT)
+        # Were the two parts of one cluster, the first would be no likelier an end of its own edges
+        # than of the second's.
+        excess = inside / volumes[first] - matrix[first, second] / volumes[second]
+        return is_cut_off | is_tight(excess, sizes, self.usual_retention) & (sizes < _FEW_ROWS)
 
 
 def merge_unimodal(
@@ -97,7 +106,7 @@ def merge_unimodal(
         first = np.unique(labels, return_index=True)[1]
         pairs = np.sort(strongest_links(links, groups[first]), 1)
         pairs = np.where(np.diff(sizes[pairs]) < 0, pairs[:, ::-1], pairs)  # The smaller first.
-        pairs = pairs[~separation.is_isolated(links, sizes)[pairs[:, 0]]]
+        pairs = pairs[~separation.is_isolated(links, sizes, pairs)] if len(pairs) else pairs
         # A cluster is known by its first leaf and its size, so that no test is made twice.
         keys = [*map(tuple, np.hstack([first[pairs], sizes[pairs]]).astype(int).tolist())]
         chosen = _disjoint(pairs, [key not in separate for key in keys])[:surplus]

@@ -18,8 +18,10 @@ from fastmvc._preprocessing.projection import Noise, Projection
 from fastmvc._preprocessing.scaling import DenseScaler
 from fastmvc._solvers.algebra import principal_axes
 
-# Even a direction that looks like noise keeps this share of its variance.
-_LEAST_SIGNAL = 0.1
+# Even a direction that looks like noise keeps this share of its variance. Among very many rows it
+# keeps more, since they hold clusters too rare to raise a variance: as much as the view's own share
+# of signal, for each so many rows.
+_LEAST_SIGNAL, _MOST_HIDDEN, _HIDING_ROWS = 0.1, 0.5, 25_000
 # A direction that has 1/_SATURATION of the view's signal gets half of the most that one can.
 _SATURATION = 10
 # The directions within this ratio of the first are kept, and a few more; or else this many for
@@ -89,7 +91,9 @@ def find_signal(
         tails = _tail_weights(sample, variances)
     rest = _rest_of_noise(variances / (edge or np.inf), projection.noise, present.sum())
     credited = np.maximum(shares, 1 - rest * edge / variances)
-    signal = variances * np.maximum(shares, _LEAST_SIGNAL)
+    total = max(variances.sum(), projection.noise.variance * projection.noise.n_columns)
+    least = variances @ shares / (total or 1) * present.sum() / _HIDING_ROWS
+    signal = variances * np.maximum(shares, np.clip(least, _LEAST_SIGNAL, _MOST_HIDDEN))
     n_comparable = np.count_nonzero(signal * _COMPARABLE > (tails * signal).max(initial=0))
     kept = slice(max(n_comparable + _SPARE, _HIDDEN * np.count_nonzero(shares)))
     saturated = (signal / (signal + signal.sum() / _SATURATION))[kept]
