@@ -25,9 +25,6 @@ _SAMPLE, _SIGNAL_SAMPLE = 30_000, 8192
 _SAMPLE_BYTES = 2**29
 # Components beyond c for each view; fewer where all the samples' would pass _COMPONENT_BYTES.
 SPARE_COMPONENTS, _FEW_SPARE, _COMPONENT_BYTES = 24, 8, 2**31
-# Noise in d directions adds weight/√d to a score. So a wide view can safely get this much credit
-# for each, in case its signal is spread too thin to be seen, as that of many clusters is.
-_DIRECTION_CREDIT, _CREDITED_DIRECTIONS = 2e-3, 64
 # A sample that lies exactly at the origin is moved by this much, so that it is not absent.
 _OFF_ORIGIN = 1e-6
 
@@ -61,8 +58,7 @@ def _to_signal(projection: Projection, data: Rows, seed: int) -> tuple[Projectio
     present = squared_norms(points) > 0
     edge = projection.noise.edge(present.sum())
     signal = find_signal(points, present, projection, edge, stage_rng(seed, 6))
-    least = _DIRECTION_CREDIT * min(signal.embedding.shape[1], _CREDITED_DIRECTIONS)
-    weight = max(credit_for(signal, projection.kind), least) ** 0.5
+    weight = credit_for(signal, projection.kind, projection.width) ** 0.5
     return projection.followed_by(signal.mean, signal.embedding), weight
 
 

@@ -103,7 +103,7 @@ def add_view(
 ) -> State:
     """The state after one more view. `given_weights` has one for each view, this one included.
 
-    `n_clusters` only sets how many directions there is room for.
+    `n_clusters` only tells how many directions may matter.
     """
     view, seed, width = prepare(view), state.seed, sketch_width(n_clusters)
     rows, positions = state.samples.fitted_part(view)
@@ -131,7 +131,7 @@ def add_view(
 
     # Its weight. The sketch takes it at what it adds to the total, so a copy adds nothing.
     probe = points[state.agreement.samples] @ signal.embedding
-    agreement = state.agreement.joined(probe, credit_for(signal, projection.kind))
+    agreement = state.agreement.joined(probe, credit_for(signal, projection.kind, n_clusters))
     weights = agreement.weights() if given_weights is None else _rescaled(given_weights, state)
     added = max(weights.sum() - state.view_weights.sum(), 0.01 * weights[-1])
     neighbors = state.neighbors.merged(partners, len(weights) - 1, np.sqrt(weights))

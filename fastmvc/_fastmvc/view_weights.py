@@ -10,19 +10,23 @@ from fastmvc._fastmvc.signal import Signal
 _PROBE_SAMPLES, _PROBE_WIDTH, _MIN_OVERLAP = 1024, 10, 20
 # The share of signal and the total of it that each earn half the credit; the credit of pure noise.
 _SHARE, _TOTAL, _NOISE = 0.2, 3.0, 0.02
+# Many clusters spread a view's signal too thin to be seen, so it earns this much for each direction
+# that they may take, of so many. That is safe, since noise in d directions adds weight/√d to a score.
+_DIRECTION_CREDIT, _CREDITED_DIRECTIONS = 2e-3, 64
 _REPEAT, _COPY_POWER = 0.995, 8
 # Views agree if their alignment is this many standard deviations above chance.
 _AGREEMENT = 4.0
 
 
-def credit_for(signal: Signal, kind: str) -> float:
+def credit_for(signal: Signal, kind: str, n_clusters: int) -> float:
     """From next to nothing for noise, to about 1. A constant view has none.
 
     A few clear directions earn it, and so do many faint ones. Any labels at all make a clear
     partition, so one counts as a view that is half in doubt.
     """
     odds = 1 if kind == "Partition" else (signal.share / _SHARE) ** 2 + signal.total / _TOTAL
-    return (odds / (odds + 1) + _NOISE) * bool(len(signal.variances))
+    n_directions = min(len(signal.variances), n_clusters, _CREDITED_DIRECTIONS)
+    return max(odds / (odds + 1) + _NOISE, _DIRECTION_CREDIT * n_directions) * bool(n_directions)
 
 
 @dataclass(frozen=True)

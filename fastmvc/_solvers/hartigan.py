@@ -6,7 +6,7 @@ from fastmvc._backend.arrays import squared_norms
 from fastmvc._backend.assign import label_means, most_similar
 
 # The most steps, and the share of the rows that may move in one, so that they do not swap places.
-_STEPS, _MOVING = 12, 0.8
+_STEPS, _MOVING = 16, 0.95
 
 
 def better_labels(
