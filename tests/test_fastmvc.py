@@ -175,6 +175,16 @@ def test_every_cut_of_the_tree(rng):
         assert_array_equal(found[:, None] == found, expected[:, None] == expected)
 
 
+@given(generators)
+def test_the_tree_above_the_clusters_ignores_their_inner_edges(rng):
+    edges, points, labels = scene(rng, 9)
+    merges = tree.tree_above(stored(edges), single(points), labels)
+    between = edges * (labels[:, None] != labels) + 1e-12 * np.eye(len(edges))
+    for expected in plain.greedy_tree(between, points, labels):
+        found = tree.cut(merges, len(set(expected)))[labels]
+        assert_array_equal(found[:, None] == found, expected[:, None] == expected)
+
+
 @given(generators, st.sampled_from([0.002, 0.2, 0.9]))
 def test_the_separation_that_clusters_need(rng, credit):
     edges, points, labels = scene(rng, noise=rng.choice([0.2, 0.4, 1]))

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastmvc._backend.arrays import round_mantissa, squared_norms
 from fastmvc._backend.assign import label_means
-from fastmvc._backend.communities import intersect
+from fastmvc._backend.communities import consecutive, intersect
 from fastmvc._backend.rows import collect, derive, scatter_rows
 from fastmvc._continual.constraints import Constraints
 from fastmvc._continual.coordinates import restored
@@ -17,7 +17,7 @@ from fastmvc._continual.numbering import cluster_numbers
 from fastmvc._continual.predictor import Predictor
 from fastmvc._fastmvc.graph import FusedGraph
 from fastmvc._fastmvc.partition import Partition
-from fastmvc._fastmvc.tree import cut, level_counts, tree_around
+from fastmvc._fastmvc.tree import cut, level_counts, tree_above, tree_around
 from fastmvc._model import Clustering
 from fastmvc._solvers.landmarks import LandmarkRegressor, pooled
 
@@ -46,7 +46,8 @@ def fitted_model(
     labels = cluster_numbers(row_labels, n_clusters, samples, previous_labels)[labels]
     finest = intersect(labels, partition.modes)
     merges = tree_around(leaves, labels, finest)
-    levels = _levels(merges, labels, finest, leaves.sizes, n_clusters)
+    above = tree_above(graph.matrix, points, labels[leaves.of_row])
+    levels = _levels(above, merges, labels, finest, leaves.sizes, n_clusters)
 
     cells = cut(merges, max(_LANDMARKS, finest.max() + 1))
     cells = pooled(points, cells[leaves.of_row], finest[leaves.of_row])
@@ -101,20 +102,25 @@ def _by_size(labels: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 
 def _levels(
-    merges: np.ndarray, labels: np.ndarray, finest: np.ndarray, sizes: np.ndarray, n_clusters: int
+    above: np.ndarray,
+    below: np.ndarray,
+    labels: np.ndarray,
+    finest: np.ndarray,
+    sizes: np.ndarray,
+    n_clusters: int,
 ) -> Levels:
     """The table alone. A cluster without samples gets a column too, for known labels to use."""
     found, first = np.unique(labels), _first_of_each(finest)
     counts, empty = level_counts(len(found), len(first)), np.setdiff1d(range(n_clusters), found)
-    rows = [
-        np.append(labels[first], empty)
-        if count == len(found)
-        else np.append(_by_size(cut(merges, count), sizes)[first], count + np.arange(len(empty)))
-        for count in counts
-    ]
-    return Levels(
-        np.empty(0, np.int64), np.array(rows, np.int64), int(counts.searchsorted(len(found)))
-    )
+
+    def level(count: int) -> np.ndarray:
+        if count == len(found):
+            return np.append(labels[first], empty)
+        groups = cut(above, count)[consecutive(labels)] if count < len(found) else cut(below, count)
+        return np.append(_by_size(groups, sizes)[first], count + np.arange(len(empty)))
+
+    table = np.array([*map(level, counts)], np.int64)
+    return Levels(np.empty(0, np.int64), table, int(counts.searchsorted(len(found))))
 
 
 def constrained(finest: np.ndarray, levels: Levels, constraints: Constraints) -> np.ndarray:

@@ -1,9 +1,12 @@
 """A tree over the leaves, and the levels that are cut from it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
+import scipy.sparse as sp
 
+from fastmvc._backend.arrays import Sparse
 from fastmvc._backend.communities import agglomerate, consecutive
 from fastmvc._fastmvc.leaves import Leaves
 
@@ -20,6 +23,18 @@ def merge_tree(leaves: Leaves, discounts: Sequence[tuple[np.ndarray, float]] = (
 def tree_around(leaves: Leaves, labels: np.ndarray, finer: np.ndarray) -> np.ndarray:
     """A tree that has both partitions among its cuts."""
     return merge_tree(leaves, [(labels, FIRST), (finer, FIRST)])
+
+
+def tree_above(graph: Sparse, points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The merges of the rows' clusters, by the edges between them alone.
+
+    Those tell which clusters are akin, so the `graph` must not be sharpened, nor the `points`
+    smoothed.
+    """
+    clusters = Leaves.of(graph, points, labels)
+    links = clusters.links.to_scipy()
+    between = Sparse.of(links - sp.diags_array(links.diagonal()))
+    return merge_tree(replace(clusters, links=between))
 
 
 def cut(merges: np.ndarray, n_clusters: int) -> np.ndarray:

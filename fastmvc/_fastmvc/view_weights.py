@@ -10,8 +10,8 @@ from fastmvc._fastmvc.signal import Signal
 _PROBE_SAMPLES, _PROBE_WIDTH, _MIN_OVERLAP = 1024, 10, 20
 # The share of signal and the total of it that each earn half the credit; the credit of pure noise.
 _SHARE, _TOTAL, _NOISE = 0.2, 3.0, 0.02
-# Many clusters spread a view's signal too thin to be seen, so it earns this much for each direction
-# that they may take, of so many. That is safe, since noise in d directions adds weight/√d to a score.
+# Many clusters spread a view's signal too thin to be seen, so it earns this much for each of the
+# directions that they may take. That is safe: noise in d directions adds weight/√d to a score.
 _DIRECTION_CREDIT, _CREDITED_DIRECTIONS = 2e-3, 64
 _REPEAT, _COPY_POWER = 0.995, 8
 # Views agree if their alignment is this many standard deviations above chance.
