@@ -234,7 +234,8 @@ def separation(points, smoothed, best_credit):
 def is_isolated(graph, inside, other, roughness, usual_retention):
     own, others = (graph[rows][:, inside].sum() / graph[rows].sum() for rows in (inside, other))
     is_tight = 10 < inside.sum() < 100 and own - others > 2.6 * usual_retention
-    return is_tight or graph[inside][:, ~inside].sum() < roughness * min(inside.sum() / 10, 10)
+    is_cut_off = graph[inside][:, ~inside].sum() < roughness * min(inside.sum() / 10, 10)
+    return is_tight or (is_cut_off and 10 ** (inside.sum() + 1.0) > len(graph))
 
 
 def valley(graph, points, smaller, larger, z_score):
@@ -250,6 +251,7 @@ def valley(graph, points, smaller, larger, z_score):
     counts = np.histogram(positions, np.arange(-2, 15), weights=weights)[0]
     density = np.convolve(counts, np.ones(3), "valid")
     peaks = np.array([min(density[: i + 1].max(), density[i:].max()) for i in range(len(density))])
+    z_score /= np.sqrt(max(np.sum(counts[2:-2] < 0.1) / 4, 1))
     ratios = (density + z_score * np.sqrt(peaks + density)) / np.maximum(peaks, 1e-30)
     return ratios[density < 0.8 * peaks].min(initial=np.inf)
 

@@ -203,8 +203,8 @@ def test_the_separation_that_clusters_need(rng, credit):
 
 @pytest.mark.parametrize(("roughness", "usual"), [(0.05, 0.9), (0.5, 0.9), (0.5, 0.1)])
 def test_which_clusters_are_isolated(roughness, usual):
-    labels, points = np.repeat([0, 1, 2, 3], [8, 20, 70, 192]), np.eye(290, 2, dtype=np.float32)
-    pairs = np.array([[0, 3], [1, 2], [2, 3], [3, 0]])
+    labels, points = np.repeat([0, 1, 2, 3], [1, 8, 70, 211]), np.eye(290, 2, dtype=np.float32)
+    pairs = np.array([[0, 3], [1, 2], [2, 3], [3, 1]])
     separation = modes.Separation(1, 1, roughness, usual, points, np.ones(290))
     for weight in np.geomspace(1e-6, 1e-2, 50):
         edges = np.where(labels[:, None] == labels, 0.01, weight)

@@ -35,6 +35,7 @@ _CUT = 10
 # Smoothing ripples the density, and among many rows any ripple is significant.
 _SHALLOWEST = 0.8
 _MANY = 256
+# Fewer rows may show no significant valley, and are distinct if they are tight.
 _FEW_ROWS = 100
 # The centers of a Gaussian's halves are 2.65 standard deviations apart, and a box's 3.46.
 _HALVES = 3.3
@@ -43,7 +44,8 @@ _HALVES = 3.3
 @dataclass(frozen=True)
 class Separation:
     """Two clusters are distinct if the density between them falls below `valley` times their lower
-    peak, or if the smaller has far fewer edges to all others than the `roughness` would give it."""
+    peak, if the smaller has far fewer edges to all others than the `roughness` would give it, or if
+    it keeps far more of them than a leaf of `usual_retention`."""
 
     valley: float
     z_score: float
@@ -80,6 +82,7 @@ class Separation:
         (first, second), matrix, volumes = pairs.T, links.to_scipy(), row_sums(links)
         inside, sizes = matrix.diagonal()[first], sizes[first]
         is_cut_off = volumes[first] - inside < self.roughness * np.minimum(sizes / 10, _CUT)
+        is_cut_off &= sizes > np.log10(len(self.points) / 10)  # So many outliers meet by chance.
         # Were the two parts of one cluster, the first would be no likelier an end of its own edges
         # than of the second's.
         excess = inside / volumes[first] - matrix[first, second] / volumes[second]
@@ -167,8 +170,11 @@ def _has_valley(
     density = np.lib.stride_tricks.sliding_window_view(counts, _WINDOW, 1).sum(2)
     left, right = (np.maximum.accumulate(side, 1) for side in (density, density[:, ::-1]))
     peak = np.minimum(left, right[:, ::-1])
-    # Among very many clusters, some valleys come by chance (Bonferroni).
+    # Among very many clusters, some valleys come by chance (Bonferroni). An empty one is surer, the
+    # wider it is.
     z_score = np.sqrt(separation.z_score**2 + 2 * np.log(max(len(sizes) / _MANY, 1)))
+    n_empty = np.count_nonzero(counts[:, margin:-margin] < 0.1, 1)[:, None]
+    z_score /= np.sqrt(np.maximum(n_empty / (_WINDOW + 1), 1))
     is_sure = separation.valley * peak - density > z_score * np.sqrt(peak + density)
     return (is_sure & (density < _SHALLOWEST * peak)).any(1)
 
