@@ -251,7 +251,6 @@ def valley(graph, points, smaller, larger, z_score):
     counts = np.histogram(positions, np.arange(-2, 15), weights=weights)[0]
     density = np.convolve(counts, np.ones(3), "valid")
     peaks = np.array([min(density[: i + 1].max(), density[i:].max()) for i in range(len(density))])
-    z_score /= np.sqrt(max(np.sum(counts[2:-2] < 0.1) / 4, 1))
     ratios = (density + z_score * np.sqrt(peaks + density)) / np.maximum(peaks, 1e-30)
     return ratios[density < 0.8 * peaks].min(initial=np.inf)
 

@@ -148,10 +148,11 @@ def test_a_small_island_leaves_a_cluster_that_smoothing_has_rippled():
         assert accuracy(truth, fit([gaussians(truth, rng)], 2).labels_) == 1
 
 
-def test_chance_splits_none_of_very_many_blobs(rng):
-    truth = of_sizes([30] * 900, rng)
+@pytest.mark.parametrize(("k", "size"), [(900, 30), (900, 10), (200, 40)])
+def test_chance_splits_or_joins_none_of_very_many_blobs(rng, k, size):
+    truth = of_sizes([size] * k, rng)
     view = rng.normal(20 * np.c_[truth // 30, truth % 30])
-    assert fit([view], "auto").n_clusters_ == 900
+    assert fit([view], "auto").n_clusters_ == k
 
 
 def test_a_giant_stays_whole_if_k_counts_clusters_that_cannot_be_found(rng):

@@ -34,7 +34,9 @@ _VALLEYS, _Z_SCORES, _ROUGHNESS = (0.85, 1.0), (2.2, 1.5), (0.05, 0.25)
 _CUT = 10
 # Smoothing ripples the density, and among many rows any ripple is significant.
 _SHALLOWEST = 0.8
-_MANY = 256
+# Beyond this many clusters, from the strictest test to the most lenient, some valleys come by
+# chance (Bonferroni), but none of this many empty bins.
+_MANY, _WIDE = (8, 256), 7
 # Fewer rows may show no significant valley, and are distinct if they are tight.
 _FEW_ROWS = 100
 # The centers of a Gaussian's halves are 2.65 standard deviations apart, and a box's 3.46.
@@ -170,11 +172,9 @@ def _has_valley(
     density = np.lib.stride_tricks.sliding_window_view(counts, _WINDOW, 1).sum(2)
     left, right = (np.maximum.accumulate(side, 1) for side in (density, density[:, ::-1]))
     peak = np.minimum(left, right[:, ::-1])
-    # Among very many clusters, some valleys come by chance (Bonferroni). An empty one is surer, the
-    # wider it is.
-    z_score = np.sqrt(separation.z_score**2 + 2 * np.log(max(len(sizes) / _MANY, 1)))
-    n_empty = np.count_nonzero(counts[:, margin:-margin] < 0.1, 1)[:, None]
-    z_score /= np.sqrt(np.maximum(n_empty / (_WINDOW + 1), 1))
+    is_narrow = np.count_nonzero(counts[:, margin:-margin] < 0.1, 1)[:, None] < _WIDE
+    many = np.interp(separation.roughness, _ROUGHNESS, _MANY)
+    z_score = np.sqrt(separation.z_score**2 + 2 * np.log(max(len(sizes) / many, 1)) * is_narrow)
     is_sure = separation.valley * peak - density > z_score * np.sqrt(peak + density)
     return (is_sure & (density < _SHALLOWEST * peak)).any(1)
 
