@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastmvc._backend.arrays import Sparse
+from fastmvc._backend.arrays import Sparse, multiply
 from fastmvc._backend.blocks import row_blocks, weighted_blocks
 from fastmvc._backend.graphs import row_sums, stack_blocks
 from fastmvc._backend.resources import require_memory
@@ -116,18 +116,19 @@ def agglomerate(
     cost is that much lower where two have the same label.
     """
     n_nodes = len(sizes)
-    require_memory(12 * n_nodes**2, f"a tree over {n_nodes:,} clusters")
+    require_memory(8 * n_nodes**2, f"a tree over {n_nodes:,} clusters")
     groups = np.array([labels for labels, _ in discounts], np.int32).reshape(-1, n_nodes).T.copy()
     merges = np.empty((n_nodes - 1, 2), np.int64)
     communities.agglomerate(
         graph.to_scipy().toarray(),
-        sums @ sums.T,
+        multiply(sums, sums.T),
         sizes.astype(np.float32),
         row_sums(graph) + np.float32(1e-9),
         groups,
-        np.array([discount for _, discount in discounts], np.float32),
-        np.empty((n_nodes, n_nodes), np.float32),
-        np.empty(n_nodes, np.int64),
+        np.exp([-2.0 * discount for _, discount in discounts]),
+        np.empty((n_nodes, 3), np.float32),
+        np.empty(n_nodes),
+        np.zeros((4, n_nodes), np.int64),
         merges,
     )
     return merges

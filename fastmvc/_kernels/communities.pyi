@@ -51,8 +51,9 @@ def agglomerate(
     sizes: np.ndarray,
     volumes: np.ndarray,
     groups: np.ndarray,
-    discounts: np.ndarray,
-    costs: np.ndarray,
-    partners: np.ndarray,
+    factors: np.ndarray,
+    inverses: np.ndarray,
+    bounds: np.ndarray,
+    scratch: np.ndarray,
     merges: np.ndarray,
 ) -> None: ...

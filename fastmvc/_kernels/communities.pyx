@@ -2,7 +2,7 @@
 # cython: initializedcheck=False
 """Branchy work on groups of a graph's nodes. A graph is `offsets`, `indices` and `weights`."""
 
-from libc.math cimport INFINITY, logf, sqrtf
+from libc.math cimport INFINITY, sqrtf
 from libc.stdint cimport int32_t, int64_t
 
 
@@ -129,71 +129,105 @@ def links_to_label(
 
 
 cdef class _Nodes:
-    """The clusters of `agglomerate`, and the logarithm of the cost of merging two."""
+    """The clusters of `agglomerate`. Those not yet merged away are left[:n_left].
 
-    cdef float[:, ::1] links, products
-    cdef float[::1] sizes, volumes
-    cdef int32_t[:, ::1] groups
-    cdef float[::1] discounts
+    Columns would be slow to write. So row a has taken in only the first n_merges[a] `merges`.
+    """
 
-    cdef inline float cost(self, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
-        cdef float lengths = sqrtf(self.products[a, a] * self.products[b, b]) + 1e-30
-        cdef float distance = max(1 - self.products[a, b] / lengths, 0) + 1e-3
-        cdef float link = self.links[a, b] / sqrtf(self.volumes[a] * self.volumes[b])
-        cdef float size = self.sizes[a] * self.sizes[b] / (self.sizes[a] + self.sizes[b])
-        cdef float cost = logf(distance * sqrtf(size / (link + 1e-4)))
-        cdef Py_ssize_t g
-        for g in range(self.discounts.shape[0]):
-            cost -= self.discounts[g] * (self.groups[a, g] == self.groups[b, g])
-        return cost
+    cdef float[:, ::1] links, products, inverses
+    cdef const int32_t[:, ::1] groups
+    cdef const double[::1] factors
+    cdef int64_t[:, ::1] merges
+    cdef int64_t[::1] left, n_merges, partners
+    cdef double[::1] bounds
+    cdef Py_ssize_t n_left
+
+    cdef inline void catch_up(self, Py_ssize_t a, Py_ssize_t n_merges) noexcept nogil:
+        cdef Py_ssize_t step, kept, gone
+        for step in range(self.n_merges[a], n_merges):
+            kept, gone = self.merges[step, 0], self.merges[step, 1]
+            self.links[a, kept] += self.links[a, gone]
+            self.products[a, kept] += self.products[a, gone]
+        self.n_merges[a] = n_merges
+
+    cdef inline void describe(self, Py_ssize_t a, float size, float volume) noexcept nogil:
+        self.inverses[a, 0], self.inverses[a, 1] = 1 / size, 1 / sqrtf(volume)
+        self.inverses[a, 2] = 1 / (sqrtf(max(self.products[a, a], 0)) + 1e-15)
+
+    cdef inline void find_partner(self, Py_ssize_t a, Py_ssize_t n_others) noexcept nogil:
+        """Among left[:n_others]. Its squared cost becomes a's bound."""
+        cdef Py_ssize_t i, g, b, partner = a
+        cdef double cost, divisor, bound = INFINITY
+        cdef const float* own = &self.inverses[a, 0]
+        cdef const float* other
+        for i in range(n_others):
+            b = self.left[i]
+            other = &self.inverses[b, 0]
+            cost = max(1 - self.products[a, b] * own[2] * other[2], 0) + 1e-3
+            cost *= cost
+            divisor = (own[0] + other[0]) * (self.links[a, b] * own[1] * other[1] + 1e-4)
+            for g in range(self.factors.shape[0]):
+                if self.groups[a, g] == self.groups[b, g]:
+                    cost *= self.factors[g]
+            if cost < bound * divisor and b != a:
+                partner, bound = b, cost / divisor
+        self.partners[a], self.bounds[a] = partner, bound
+
+    cdef inline Py_ssize_t lowest(self) noexcept nogil:
+        cdef Py_ssize_t i, a = self.left[0]
+        cdef double bound = INFINITY
+        for i in range(self.n_left):
+            if self.bounds[self.left[i]] < bound:
+                a, bound = self.left[i], self.bounds[self.left[i]]
+        return a
 
 
 def agglomerate(
     float[:, ::1] links, float[:, ::1] products, float[::1] sizes, float[::1] volumes,
-    int32_t[:, ::1] groups, float[::1] discounts, float[:, ::1] costs, int64_t[::1] partners,
-    int64_t[:, ::1] merges,
+    const int32_t[:, ::1] groups, const double[::1] factors, float[:, ::1] inverses,
+    double[::1] bounds, int64_t[:, ::1] scratch, int64_t[:, ::1] merges,
 ):
     """Merge the cheapest two clusters until one is left. Each row of `merges` is (kept, gone).
 
     `links` are the weights between clusters, and `products` the inner products of their sums.
-    The larger of two clusters is kept, with its row of `groups`. All inputs are used up.
-    `costs` and `partners` are scratch.
+    Two in the same of some `groups` have their squared cost multiplied by its entry of `factors`.
+    The larger cluster is kept, with its row of `groups`. The other inputs are used up.
+    `inverses` (n × 3), `bounds` and `scratch` (4 × n, zeros) are scratch.
+
+    A cluster whose partner has changed keeps the old cost as a lower bound, and seeks another
+    partner only once that bound is the lowest of all (Müllner's generic algorithm).
     """
     cdef _Nodes nodes = _Nodes()
-    nodes.links, nodes.products, nodes.sizes, nodes.volumes = links, products, sizes, volumes
-    nodes.groups, nodes.discounts = groups, discounts
-    cdef Py_ssize_t n = sizes.shape[0], step, i, j, a = 0, b = 0
-    cdef float lowest
+    nodes.links, nodes.products, nodes.groups, nodes.factors = links, products, groups, factors
+    nodes.inverses, nodes.bounds, nodes.merges = inverses, bounds, merges
+    nodes.left, nodes.n_merges, nodes.partners = scratch[0], scratch[1], scratch[2]
+    cdef int64_t[::1] changed_at = scratch[3]
+    cdef Py_ssize_t n = sizes.shape[0], step, i, a, b
     with nogil:
-        for i in range(n):
-            partners[i], costs[i, i] = -1, INFINITY
-            for j in range(i):
-                costs[i, j] = costs[j, i] = nodes.cost(i, j)
+        nodes.n_left = n
+        for a in range(n):
+            nodes.left[a] = a
+            nodes.describe(a, sizes[a], volumes[a])
+            nodes.find_partner(a, a)
         for step in range(n - 1):
-            lowest = INFINITY
-            for i in range(n):
-                if sizes[i] > 0:
-                    if partners[i] < 0:
-                        partners[i] = i
-                        for j in range(n):
-                            if costs[i, j] < costs[i, partners[i]]:
-                                partners[i] = j
-                    if costs[i, partners[i]] < lowest:
-                        lowest, a, b = costs[i, partners[i]], i, partners[i]
+            a = nodes.lowest()
+            while changed_at[nodes.partners[a]] > nodes.n_merges[a]:
+                nodes.catch_up(a, step)
+                nodes.find_partner(a, nodes.n_left)
+                a = nodes.lowest()
+            a, b = min(a, nodes.partners[a]), max(a, nodes.partners[a])
             if sizes[b] > sizes[a]:
                 a, b = b, a
-            merges[step, 0], merges[step, 1] = a, b
-            sizes[a], sizes[b], volumes[a] = sizes[a] + sizes[b], 0, volumes[a] + volumes[b]
-            products[a, a] += 2 * products[a, b] + products[b, b]
-            partners[a], costs[a, b] = -1, INFINITY
-            for i in range(n):
-                if sizes[i] > 0 and i != a:
-                    links[a, i] = links[i, a] = links[a, i] + links[b, i]
-                    products[a, i] = products[i, a] = products[a, i] + products[b, i]
-                    lowest = costs[i, partners[i]]
-                    costs[a, i] = costs[i, a] = nodes.cost(a, i)
-                    costs[i, b] = INFINITY
-                    if costs[i, a] <= lowest:
-                        partners[i] = a
-                    elif partners[i] == a or partners[i] == b:
-                        partners[i] = -1
+            merges[step, 0], merges[step, 1], changed_at[a], changed_at[b] = a, b, step + 1, n
+            nodes.catch_up(a, step + 1)
+            nodes.catch_up(b, step + 1)
+            nodes.n_left = 0
+            for i in range(n - step):
+                if nodes.left[i] != b:
+                    links[a, nodes.left[i]] += links[b, nodes.left[i]]
+                    products[a, nodes.left[i]] += products[b, nodes.left[i]]
+                    nodes.left[nodes.n_left] = nodes.left[i]
+                    nodes.n_left += 1
+            sizes[a], volumes[a] = sizes[a] + sizes[b], volumes[a] + volumes[b]
+            nodes.describe(a, sizes[a], volumes[a])
+            nodes.find_partner(a, nodes.n_left)
