@@ -6,12 +6,15 @@ import numpy as np
 
 from fastmvc._backend.arrays import padded, squared_norms
 from fastmvc._backend.blocks import row_blocks, sum_over
+from fastmvc._backend.fixed_point import FixedPointRows, Groups
 from fastmvc._backend.threads import parallel_map
 from fastmvc._kernels import distances
 from fastmvc._kernels.nearest import TILE, add_by_label, highest_products
 from fastmvc._kernels.simd import LANES
 
 _SEARCH_WORK = 2**26
+# Among this many centers a search in fixed point is worth its rounding and its compiling.
+_MANY_CENTERS = 200
 
 
 def center_bias(centers: np.ndarray) -> np.ndarray:
@@ -25,6 +28,28 @@ def assign(points: np.ndarray, centers: np.ndarray, prior: np.ndarray | None = N
         center_bias(centers) if prior is None else center_bias(centers) + prior.astype(np.float32)
     )
     return np.maximum(most_similar(points, centers, 1, bias=bias)[:, 0], 0)
+
+
+def nearest_centers(
+    points: np.ndarray, centers: np.ndarray, n_best: int = 1, prior: np.ndarray | None = None
+) -> np.ndarray:
+    """As `assign`, the `n_best` nearest. Unit rows meet many centers in fixed point, so a tie may
+    fall otherwise. The `prior` is within ±1/2."""
+    prior = np.zeros(len(centers), np.float32) if prior is None else prior
+    if len(centers) < _MANY_CENTERS or not _are_unit_rows(points, centers):
+        return np.maximum(
+            most_similar(points, centers, n_best, bias=center_bias(centers) + prior), 0
+        )
+    pairs = Groups.all_pairs(np.arange(len(points)), np.arange(len(centers)))
+    among = FixedPointRows.of(centers).farther(prior.max() - prior)
+    return FixedPointRows.of(points).closest(pairs, n_best, -2.5, among)
+
+
+def _are_unit_rows(points: np.ndarray, centers: np.ndarray) -> bool:
+    """Whether the points have unit length or none, and no center is longer."""
+    squares = squared_norms(points)
+    is_unit = (np.abs(squares - 1) < 0.01) | (squares == 0)
+    return bool(len(points) and is_unit.all() and squared_norms(centers).max() < 1.01)
 
 
 def most_similar(
@@ -82,7 +107,8 @@ def label_means(points: np.ndarray, labels: np.ndarray, n_labels: int) -> np.nda
 def _lloyd_step(centers: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     sums, counts = np.zeros_like(centers), np.zeros(centers.shape[:2], np.int64)
     for start in range(len(centers)):
-        add_by_label(points, assign(points, centers[start]), sums[start], counts[start])
+        labels = nearest_centers(points, centers[start]).ravel()
+        add_by_label(points, labels, sums[start], counts[start])
     return sums, counts
 
 

@@ -58,6 +58,12 @@ class FixedPointRows:
         parallel_map(step, row_blocks(n_rows, 4 * block_rows(width)))
         return cls(pairs, bias)
 
+    def farther(self, penalties: np.ndarray) -> "FixedPointRows":
+        """With `penalties`, from 0 to 1, added to half of each row's squared distances."""
+        bias = self.bias.copy()
+        bias[:-1, 0] -= (penalties * UNIT**2).astype(np.int32)
+        return FixedPointRows(self.pairs, bias)
+
     def closest(
         self,
         groups: Groups,

@@ -5,15 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fastmvc._backend.arrays import distinct_rows, lift_rows, normalize_rows, squared_norms
-from fastmvc._backend.assign import assign, find_repeats
-from fastmvc._backend.fixed_point import FixedPointRows, Groups
+from fastmvc._backend.assign import assign, find_repeats, nearest_centers
 from fastmvc._continual.coordinates import restored
 from fastmvc._solvers.landmarks import LandmarkRegressor
 
 # Inputs this close in every column are the same row, up to the rounding of stored coordinates.
 _SAME_ROW = 1e-3
-# Among this many landmarks a search in fixed point is worth its rounding and its compiling.
-_MANY_LANDMARKS = 200
 
 
 @dataclass(frozen=True)
@@ -50,11 +47,7 @@ class Predictor:
         return normalize_rows(scaled) if self.lift is None else lift_rows(scaled, self.lift)
 
     def _nearest_landmarks(self, inputs: np.ndarray) -> np.ndarray:
-        landmarks = self.regressor.landmarks
-        if len(landmarks) < _MANY_LANDMARKS or not len(inputs):
-            return assign(inputs, landmarks)
-        pairs = Groups.all_pairs(np.arange(len(inputs)), np.arange(len(landmarks)))
-        return FixedPointRows.of(inputs).closest(pairs, 1, among=FixedPointRows.of(landmarks))[:, 0]
+        return nearest_centers(inputs, self.regressor.landmarks)[:, 0]
 
     def embed(self, coordinates: np.ndarray) -> np.ndarray:
         """Zeros for a row of which no view tells anything."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastmvc._backend.arrays import squared_norms
-from fastmvc._backend.assign import label_means, most_similar
+from fastmvc._backend.assign import label_means, nearest_centers
 
 # The most steps, and the share of the rows that may move in one, so that they do not swap places.
 _STEPS, _MOVING = 12, 0.8
@@ -20,8 +20,9 @@ def better_labels(
     centers, own, moving = label_means(points, labels, n_clusters), labels[rows], points[rows]
     sizes = np.bincount(labels, minlength=n_clusters).astype(np.float32)
     joining, leaving = sizes / (sizes + 1), sizes / np.maximum(sizes - 1, 1) * (sizes > 1)
-    bias = -joining * (1 + squared_norms(centers)) / 2
-    first, second = most_similar(moving, joining[:, None] * centers, 2, bias=bias).T
+    # joining·‖x − c‖²/2 = ‖x − joining·c‖²/2 − prior
+    prior = (1 - joining) * (1 - joining * squared_norms(centers)) / 2
+    first, second = nearest_centers(moving, joining[:, None] * centers, 2, prior).T
     other = np.where(first == own, second, first)
     cost, gain = (squared_norms(moving - centers[label]) for label in (other, own))
     return np.where(joining[other] * cost < leaving[own] * gain, other, own)

@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from fastmvc._backend.assign import assign, assign_and_sum, center_bias, nearest_distances
+from fastmvc._backend.arrays import squared_norms
+from fastmvc._backend.assign import assign_and_sum, center_bias, nearest_centers, nearest_distances
 from fastmvc._backend.blocks import row_blocks
 from fastmvc._backend.rows import sample_rows
+from fastmvc._backend.threads import parallel_map
 
 _SAMPLE = 4096
 _WORK_PER_STEP = 3e8
@@ -61,25 +63,41 @@ def spread_starts(
     return starts
 
 
-def _merged(centers: np.ndarray, counts: np.ndarray, n_clusters: int) -> np.ndarray:
-    """Ward's merging of weighted centers down to `n_clusters`, the cheapest mutual pairs first."""
+def _merged(points: np.ndarray, centers: np.ndarray, n_clusters: int) -> np.ndarray:
+    """Ward's merging of the points' centers down to `n_clusters`, the cheapest mutual pairs first."""
+    counts = np.bincount(nearest_centers(points, centers)[:, 0], minlength=len(centers))
     centers, counts = centers.copy(), counts.astype(np.float32) + np.float32(1e-3)
+    partner, stale = np.empty(len(centers), np.int64), np.arange(len(centers))
     while (surplus := len(centers) - n_clusters) > 0:
-        bias, every = center_bias(centers), np.arange(len(centers))
-        cost = np.maximum(-(bias[:, None] + bias) - centers @ centers.T, 0)
-        cost = np.maximum(cost, cost.T) / (1 / counts[:, None] + 1 / counts)
-        cost[every, every] = np.inf
-        partner = cost.argmin(1)
+        partner[stale], every = _cheapest_partners(centers, counts, stale), np.arange(len(centers))
+        cost = squared_norms(centers - centers[partner]) / (1 / counts + 1 / counts[partner])
         kept = np.flatnonzero((partner[partner] == every) & (every < partner))
-        order = np.argsort(cost[kept, partner[kept]], kind="stable")
         # A pair waits while cheaper merges, which may not be mutual yet, could use up the surplus.
-        ceiling = np.partition(cost[every, partner], surplus)[surplus]
-        kept = kept[order[: max(1, min(surplus, (cost[kept, partner[kept]] < ceiling).sum()))]]
+        kept = kept[cost[kept] < np.partition(cost, surplus)[surplus]]
+        kept = kept if len(kept) else cost.argmin(keepdims=True)
         gone = partner[kept]
         counts[kept] += counts[gone]
         centers[kept] += (centers[gone] - centers[kept]) * (counts[gone] / counts[kept])[:, None]
-        centers, counts = np.delete(centers, gone, 0), np.delete(counts, gone)
+        # A merge makes no other cheaper, so only the partners of its two centers need new ones.
+        is_left = ~np.isin(every, gone)
+        stale = np.flatnonzero(np.isin(partner, [kept, gone])[is_left])
+        partner = (np.cumsum(is_left) - 1)[partner[is_left]]
+        centers, counts = centers[is_left], counts[is_left]
     return centers
+
+
+def _cheapest_partners(centers: np.ndarray, counts: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """For some `rows`, the other center with the least Ward's cost."""
+    bias, inverse = center_bias(centers), 1 / counts
+
+    def step(span: slice) -> np.ndarray:
+        own = rows[span]
+        savings = np.minimum(centers[own] @ centers.T + (bias[own, None] + bias), 0)
+        savings /= inverse[own, None] + inverse
+        savings[np.arange(len(own)), own] = -np.inf
+        return savings.argmax(1)
+
+    return np.concatenate(parallel_map(step, row_blocks(len(rows), 128)))
 
 
 def _merged_start(
@@ -90,7 +108,7 @@ def _merged_start(
         fine = lloyd(points, spread_starts(points, fine, 2 * n_clusters, 1, rng), 8)
     else:
         fine = lloyd(points, fine[None], 2)
-    return _merged(fine, np.bincount(assign(points, fine), minlength=len(fine)), n_clusters)
+    return _merged(points, fine, n_clusters)
 
 
 def _sample_size(points: np.ndarray, n_clusters: int) -> int:
@@ -129,8 +147,7 @@ def kmeans_from(
     if n_centers > len(given):
         sample = points[sample_rows(len(points), _sample_size(points, n_clusters), rng)]
         given = lloyd(points, spread_starts(sample, given, n_centers, 1, rng), 4)
-    counts = np.bincount(assign(points, given), minlength=len(given))
-    return lloyd(points, _merged(given, counts, n_clusters)[None], 4)
+    return lloyd(points, _merged(points, given, n_clusters)[None], 4)
 
 
 def quantize(points: np.ndarray, n_cells: int, rng: np.random.Generator) -> np.ndarray:
