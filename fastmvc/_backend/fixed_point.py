@@ -1,4 +1,4 @@
-"""Unit rows as 16-bit integers, among which a search is twice as quick as in float32."""
+"""Rows as 16-bit integers, with which a search or a product is twice as quick as in float32."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ import numpy as np
 from fastmvc._backend.arrays import aligned, padded
 from fastmvc._backend.blocks import block_rows, row_blocks, weighted_blocks
 from fastmvc._backend.threads import parallel_map
-from fastmvc._kernels.fixed_point import UNIT, closest_rows, round_rows
+from fastmvc._kernels.fixed_point import FULL, UNIT, add_rounded_product, closest_rows, round_rows
 from fastmvc._kernels.simd import LANES
 
 _SEARCH_WORK = 2**28
@@ -87,3 +87,26 @@ class FixedPointRows:
         work = (bounds[:, 1] - bounds[:, 0]) * (bounds[:, 3] - bounds[:, 2]) * (2 * width + 32)
         parallel_map(step, weighted_blocks(work, _SEARCH_WORK))
         return found
+
+
+@dataclass(frozen=True)
+class FixedPointMatrix:
+    """The right factor of products. An entry's error is about 10⁻⁵ of the lengths of its row and
+    column, multiplied."""
+
+    pairs: np.ndarray
+    steps: np.ndarray
+
+    @classmethod
+    def of(cls, matrix: np.ndarray) -> "FixedPointMatrix":
+        steps = np.linalg.norm(matrix.astype(np.float64), axis=0) / FULL
+        integers = np.rint(matrix / np.where(steps > 0, steps, 1))
+        pairs = padded((len(matrix) + 1) // 2, len(steps), np.int32)
+        halves = pairs.view(np.int16)[:, : 2 * len(steps)]
+        halves[:, ::2], halves[: len(matrix) // 2, 1::2] = integers[::2], integers[1::2]
+        return cls(pairs, steps.astype(np.float32))
+
+    def add_product(self, rows: np.ndarray, out: np.ndarray) -> None:
+        """out += rows @ self, for float32 arrays in C order."""
+        scratch = (aligned(7, width, np.int32) for width in self.pairs.shape)
+        add_rounded_product(rows, self.pairs, self.steps, *scratch, out)

@@ -1,6 +1,6 @@
-"""Neighbor search among unit rows that are rounded to 16-bit integers.
+"""Neighbor search and products with rows that are rounded to 16-bit integers.
 
-A row's `pairs` are its integers, two to an int32, and its `bias` is −1 − half its squared length.
+A unit row's `pairs` are its integers, two to an int32, and its `bias` is −1 − half its squared length.
 So ⟨a, b⟩ + both biases is −2 − half the squared distance, with no further rounding.
 """
 
@@ -23,6 +23,7 @@ from fastmvc._kernels.simd import (
 )
 
 UNIT = 2**14
+FULL = 2**15 - 2
 _BATCH = 4092
 _PLACE = 4095
 """The bits of a key that hold a candidate's place in its batch. The distance keeps 14."""
@@ -37,6 +38,53 @@ def round_rows(points: np.ndarray, out: np.ndarray, bias: np.ndarray) -> None:
             value = np.int32(np.rint(point[j] * np.float32(UNIT)))
             rounded[j], square = value, np.int32(square + value * value)
         bias[i, 0] = -1 - (square + 1 if square else UNIT**2) // 2
+
+
+@kernel
+def add_rounded_product(
+    rows: np.ndarray,
+    pairs: np.ndarray,
+    steps: np.ndarray,
+    rounded: np.ndarray,
+    sums: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """out += rows @ M, with each row rounded to integers of length FULL.
+
+    Row j of `pairs` has the integers of rows 2j and 2j + 1 of M, in whole vectors, and a column's
+    integers count its `steps`. `rounded` (len(pairs) wide) and `sums` are scratch of 7 rows.
+    """
+    lengths, zeros = sums[6].view(np.float32), broadcast(np.int32(0), LANES)
+    for first in range(0, len(rows), 6):
+        n_rows = min(6, len(rows) - first)
+        for i in range(n_rows):
+            row, integers, square = rows[first + i], rounded[i].view(np.int16), np.float32(1e-30)
+            for j in range(len(row)):
+                square += row[j] * row[j]
+            lengths[i] = np.sqrt(square) / np.float32(FULL)
+            factor = np.float32(1) / lengths[i]
+            for j in range(len(row)):
+                integers[j] = np.int32(np.rint(row[j] * factor))
+        for c in range(0, pairs.shape[1], LANES):
+            s0 = s1 = s2 = s3 = s4 = s5 = zeros
+            for j in range(len(pairs)):
+                column = load(pairs, j, c, LANES)
+                s0 = add_pair_products(s0, rounded[0, j], column)
+                s1 = add_pair_products(s1, rounded[1, j], column)
+                s2 = add_pair_products(s2, rounded[2, j], column)
+                s3 = add_pair_products(s3, rounded[3, j], column)
+                s4 = add_pair_products(s4, rounded[4, j], column)
+                s5 = add_pair_products(s5, rounded[5, j], column)
+            store(sums, 0, c, s0)
+            store(sums, 1, c, s1)
+            store(sums, 2, c, s2)
+            store(sums, 3, c, s3)
+            store(sums, 4, c, s4)
+            store(sums, 5, c, s5)
+        for i in range(n_rows):
+            total, products, length = out[first + i], sums[i], lengths[i]
+            for c in range(len(total)):
+                total[c] += np.float32(products[c]) * steps[c] * length
 
 
 @kernel

@@ -46,36 +46,34 @@ def scale_dense(
     """
     limit, tail, lift, max_norm = bounds[0], bounds[1], bounds[2], bounds[3]
     width, zero, largest = block.shape[1], np.float32(0), np.float32(LIMIT)
-    infinite = np.int32(0)
+    is_rooted, infinite = len(shift) > 0, np.int32(0)
     for i in range(block.shape[0]):
         row, scaled = block[i], out[i]
+        known, unusual, square = np.int32(1), np.int32(0), zero
         for j in range(width):
-            value = np.float64(row[j])
-            infinite = np.int32(infinite | np.int32(abs(value) == np.inf))
-            scaled[j] = (value - origin[j]) * gain[j]
-        for j in range(len(shift)):
-            scaled[j] = np.sqrt(zero if scaled[j] < zero else scaled[j]) - shift[j]
-        known, beyond, square = np.int32(0), np.int32(0), zero
-        for j in range(width):
-            z = scaled[j]
-            known = np.int32(known | np.int32(z == z))
-            beyond = np.int32(beyond | np.int32(abs(z) > limit))
-            z = z if z == z else zero
+            z = np.float32((np.float64(row[j]) - origin[j]) * gain[j])
+            if is_rooted:
+                unusual = np.int32(unusual | np.int32(z < -largest))
+                z = np.sqrt(zero if z < zero else z) - shift[j]
+            unusual = np.int32(unusual | np.int32(not abs(z) <= limit))
             scaled[j] = z
             square += z * z
-        if beyond:
-            square = zero
+        if unusual:
+            known, square = np.int32(0), zero
             for j in range(width):
-                size = min(abs(scaled[j]), largest)
+                z = scaled[j]
+                infinite = np.int32(infinite | np.int32(abs(np.float64(row[j])) == np.inf))
+                known = np.int32(known | np.int32(z == z))
+                size = min(abs(z), largest) if z == z else zero
                 size = limit + tail * (np.float32(1) - limit / size) if size > limit else size
-                scaled[j] = -size if scaled[j] < zero else size
+                scaled[j] = -size if z < zero else size
                 square += size * size
-        present[i] = known != 0
-        scaled[width] = lift if known else zero
+        present[i], factor = known != 0, np.float32(1)
         if lift > 0:
-            factor = np.float32(1) / min(np.sqrt(square + lift * lift), max_norm)
-            for j in range(width + 1):
+            factor /= min(np.sqrt(square + lift * lift), max_norm)
+            for j in range(width):
                 scaled[j] *= factor
+        scaled[width] = lift * factor if known else zero
     return infinite != 0
 
 

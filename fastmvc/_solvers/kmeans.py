@@ -64,9 +64,9 @@ def spread_starts(
 
 
 def _merged(points: np.ndarray, centers: np.ndarray, n_clusters: int) -> np.ndarray:
-    """Ward's merging of the points' centers down to `n_clusters`, the cheapest mutual pairs first."""
-    counts = np.bincount(nearest_centers(points, centers)[:, 0], minlength=len(centers))
-    centers, counts = centers.copy(), counts.astype(np.float32) + np.float32(1e-3)
+    """Ward's merging of the `centers` down to `n_clusters`, the cheapest mutual pairs first."""
+    sizes = np.bincount(nearest_centers(points, centers)[:, 0], minlength=len(centers))
+    centers, counts = centers.copy(), sizes.astype(np.float32) + np.float32(1e-3)
     partner, stale = np.empty(len(centers), np.int64), np.arange(len(centers))
     while (surplus := len(centers) - n_clusters) > 0:
         partner[stale], every = _cheapest_partners(centers, counts, stale), np.arange(len(centers))
