@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastmvc._backend.blocks import block_rows, row_blocks
-from fastmvc._backend.rows import ROW_BLOCK
+from fastmvc._backend.rows import ROW_BLOCK, collect, derive
 from fastmvc._backend.threads import parallel_map, parallel_sum
 from fastmvc._kernels.scaling import unit_rows
 from fastmvc._kernels.selection import select_highest
@@ -153,6 +153,14 @@ def lift_rows(points: np.ndarray, lift: float) -> np.ndarray:
 
     parallel_map(step, row_blocks(len(points), ROW_BLOCK))
     return out
+
+
+def interpolate(first: np.ndarray, second: np.ndarray, share: float) -> np.ndarray:
+    """(1 − share)·first + share·second, in float32. At either end it is no copy."""
+    if share in (0, 1):
+        return second if share else first
+    mixed = derive(lambda a, b: a + np.float32(share) * (b - a), first, second, width=first.shape[1])
+    return collect(mixed)
 
 
 def center_rows(points: np.ndarray, present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

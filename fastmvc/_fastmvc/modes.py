@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastmvc._backend.arrays import Sparse, distinct_rows, squared_norms
+from fastmvc._backend.arrays import Sparse, distinct_rows, interpolate, squared_norms
 from fastmvc._backend.assign import center_bias, label_means, most_similar
 from fastmvc._backend.communities import (
     consecutive,
@@ -68,7 +68,7 @@ class Separation:
         sets = distinct_rows(points)[1]
         copies = np.bincount(sets)
         weights = ((1 + np.log(np.maximum(copies / copies.mean(), 1))) / copies)[sets]
-        tested = points + np.float32(lenience) * (smoothed - points)
+        tested = interpolate(points, smoothed, lenience)
         valley, z_score = (
             float(np.interp(lenience, (0, 1), ends)) for ends in (_VALLEYS, _Z_SCORES)
         )

@@ -1,8 +1,13 @@
 """FastMVC's memory of the views' directions: the leading principal components of them all."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from fastmvc._backend.arrays import cross, half_precision
+from fastmvc._backend.arrays import half_precision
+from fastmvc._backend.blocks import row_blocks
+from fastmvc._backend.rows import ROW_BLOCK
+from fastmvc._backend.threads import parallel_sum
 from fastmvc._continual.coordinates import Merge, has_view
 from fastmvc._solvers.algebra import principal_axes
 
@@ -31,16 +36,20 @@ def update_sketch(sketch: np.ndarray, embedding: np.ndarray, width: int) -> Merg
     A sample that has only one of the two gets the other by ridge regression on those that have
     both. With zeros in its place, samples would cluster by the views that they have.
     """
-    n_old, joined = sketch.shape[1], np.hstack([sketch, embedding])
-    both = has_view(sketch) & has_view(embedding)
-    complete = joined if both.all() else joined[both]
-    gram = cross(complete, complete) if len(complete) else np.zeros((joined.shape[1],) * 2)
+    n_old, both = sketch.shape[1], has_view(sketch) & has_view(embedding)
     old, new = slice(n_old), slice(n_old, None)
-    fills = _regress(gram, old, new, len(complete)), _regress(gram, new, old, len(complete))
-    if not both.all():
-        parts = np.split(np.eye(len(gram), dtype=np.float32), [n_old])
-        filled = Merge(parts[0], parts[1], *fills)(sketch[~both], embedding[~both])
-        gram += cross(filled, filled)
+
+    def gram_of(join: Callable[[np.ndarray, np.ndarray], np.ndarray], rows: np.ndarray) -> np.ndarray:
+        def step(span: slice) -> np.ndarray:
+            joined = join(sketch.take(rows[span], 0), embedding.take(rows[span], 0))
+            return joined.T @ joined
+
+        return parallel_sum(step, row_blocks(max(len(rows), 1), ROW_BLOCK))
+
+    gram = gram_of(lambda *parts: np.hstack(parts), np.flatnonzero(both))
+    fills = _regress(gram, old, new, both.sum()), _regress(gram, new, old, both.sum())
+    identity = np.eye(len(gram), dtype=np.float32)
+    gram += gram_of(Merge(identity[old], identity[new], *fills), np.flatnonzero(~both))
     values, axes = principal_axes(gram)
     axes = half_precision(axes[:, : n_directions(values**2, width)].astype(np.float32))
     return Merge(axes[old].copy(), axes[new].copy(), *fills)

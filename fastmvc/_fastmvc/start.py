@@ -4,6 +4,7 @@ import numpy as np
 
 from fastmvc._backend.arrays import Sparse, normalize_rows
 from fastmvc._backend.assign import assign, label_means
+from fastmvc._backend.rows import collect, derive
 from fastmvc._continual.assignment import assign_labels
 from fastmvc._continual.constraints import Constraints
 from fastmvc._fastmvc.leaves import N_LEAVES, Leaves
@@ -44,7 +45,12 @@ def kmeans_start(
     if are_few and (spare := 1 - 2 * n_clusters / min(len(leaves), N_LEAVES)) > 0:
         spectrum, certainty = spectral_embedding(leaves.links, n_clusters)
         angle = np.float32(np.arctan2(spare * _SPECTRAL**2, roughness**2) * certainty)
-        points = np.hstack([np.cos(angle) * points, (np.sin(angle) * spectrum)[leaves.of_row]])
+
+        def beside(own: np.ndarray, leaf: np.ndarray) -> np.ndarray:
+            return np.hstack([np.cos(angle) * own, np.sin(angle) * spectrum[leaf]])
+
+        width = points.shape[1] + spectrum.shape[1]
+        points = collect(derive(beside, points, leaves.of_row, width=width))
     if constraints:
         given = np.ones(len(points), bool), constraints.ties(), constraints.known
         return assign_labels(points.copy(), *given, n_clusters, rng).labels
