@@ -68,13 +68,14 @@ def move_nodes(
     No label may be in two groups. Then no group's moves bear on another's, and threads share them.
     """
     volumes, labels, n_nodes = row_sums(graph), labels.astype(np.int32), len(labels)
-    within = consecutive(within - within.min())
-    given = *graph.arrays, volumes, within, resolution / (volumes.sum() or 1), labels
+    within, groups = consecutive(within - within.min()), np.empty(n_nodes, np.int32)
+    groups[labels], longest = within, np.diff(graph.offsets).max()
+    given = *graph.arrays, volumes, groups, resolution / (volumes.sum() or 1), labels
     totals, (members, starts) = np.bincount(labels, volumes, n_nodes), members_of(within)
 
     def step(span: slice) -> None:
         nodes = members[starts[span.start] : starts[span.stop]]
-        scratch = np.zeros(n_nodes, np.float32), np.empty(n_nodes + 1, np.int32)
+        scratch = np.zeros(n_nodes, np.float32), np.empty(longest, np.int32)
         for _ in range(n_passes):
             if not communities.move_nodes(*given, totals, nodes, *scratch):
                 break

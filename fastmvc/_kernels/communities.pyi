@@ -6,7 +6,7 @@ def move_nodes(
     indices: np.ndarray,
     weights: np.ndarray,
     volumes: np.ndarray,
-    within: np.ndarray,
+    groups: np.ndarray,
     penalty: float,
     labels: np.ndarray,
     totals: np.ndarray,

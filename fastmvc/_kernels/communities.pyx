@@ -21,37 +21,36 @@ def sort_by_label(const int32_t[::1] labels, int64_t[::1] starts, int64_t[::1] m
 
 def move_nodes(
     const int64_t[::1] offsets, const int32_t[::1] indices, const float[::1] weights,
-    const float[::1] volumes, const int32_t[::1] within, double penalty, int32_t[::1] labels,
+    const float[::1] volumes, const int32_t[::1] groups, double penalty, int32_t[::1] labels,
     double[::1] totals, const int64_t[::1] nodes, float[::1] links, int32_t[::1] touched,
 ):
-    """One pass of Louvain's local moves over some `nodes`, along edges that stay `within` a group.
+    """One pass of Louvain's local moves over some `nodes`. Returns how many moved.
 
-    A node joins the label with the highest links − penalty·volume·total. `totals` holds each
-    label's volume. `links` is zeros, and `touched` scratch, one longer. Returns how many moved.
+    A node joins the label of its group with the highest links − penalty·volume·total. `groups` and
+    `totals` hold each label's group and volume. `links` is zeros, and `touched` scratch for a row.
     """
-    cdef Py_ssize_t n, i, t, count, moved = 0
-    cdef int64_t e
-    cdef int32_t j, label, own, best
+    cdef Py_ssize_t n, i, e, first, count, moved = 0
+    cdef int32_t label, own, best
     cdef double gain, highest, cost
-    cdef float weight
     with nogil:
         for n in range(nodes.shape[0]):
             i = nodes[n]
-            count, own, cost = 0, labels[i], penalty * volumes[i]
-            for e in range(offsets[i], offsets[i + 1]):
-                j = indices[e]
-                label, weight = labels[j], weights[e] * ((j != i) & (within[j] == within[i]))
-                touched[count] = label
-                count += (links[label] == 0) & (weight > 0)
-                links[label] += weight
+            first, own, cost = offsets[i], labels[i], penalty * volumes[i]
+            count = offsets[i + 1] - first
+            # In a loop of their own, these reads from far apart overlap.
+            for e in range(count):
+                touched[e] = labels[indices[first + e]]
+            for e in range(count):
+                links[touched[e]] += weights[first + e] * (indices[first + e] != i)
             totals[own] -= volumes[i]
             best, highest = own, links[own] - cost * totals[own]
-            for t in range(count):
-                label = touched[t]
-                gain = links[label] - cost * totals[label]
-                links[label] = 0
-                if gain > highest:
-                    best, highest = label, gain
+            for e in range(count):
+                label = touched[e]
+                gain, links[label] = links[label], 0
+                if gain > max(highest, 0):
+                    gain -= cost * totals[label]
+                    if gain > highest and groups[label] == groups[own]:
+                        best, highest = label, gain
             totals[best] += volumes[i]
             labels[i] = best
             moved += best != own
