@@ -5,6 +5,16 @@
 from libc.math cimport INFINITY, sqrtf
 from libc.stdint cimport int32_t, int64_t
 
+cdef extern from *:
+    """
+    #ifdef __GNUC__
+    #define prefetch __builtin_prefetch
+    #else
+    #define prefetch (void)
+    #endif
+    """
+    void prefetch(const void* address) noexcept nogil
+
 
 def sort_by_label(const int32_t[::1] labels, int64_t[::1] starts, int64_t[::1] members):
     """Counting sort. `starts` is zeros, two more than there are labels; all but its last are set."""
@@ -66,13 +76,18 @@ def contract_rows(
 
     `seen_at` is scratch, one negative value for each label. The outputs need one spare entry.
     """
-    cdef Py_ssize_t g, m
+    cdef Py_ssize_t g, m, ahead, last = members.shape[0] - 1
     cdef int64_t e, at, new, first, end = 0
     cdef int32_t label
     with nogil:
         for g in range(ends.shape[0]):
             first = end
             for m in range(starts[g], starts[g + 1]):
+                prefetch(&offsets[members[min(m + 8, last)]])
+                ahead = members[min(m + 2, last)]
+                for e in range(offsets[ahead], offsets[ahead + 1], 16):
+                    prefetch(&indices[e])
+                    prefetch(&weights[e])
                 for e in range(offsets[members[m]], offsets[members[m] + 1]):
                     label = labels[indices[e]]
                     at = seen_at[label]

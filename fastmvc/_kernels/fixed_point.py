@@ -175,7 +175,9 @@ def closest_rows(
         for first in range(begin, end, LANES):
             n_lanes = min(LANES, end - first)
             for lane in range(n_lanes):
-                row = np.uint64(queries[first + lane])
+                row, ahead = np.uint64(queries[first + lane]), first + lane + LANES
+                prefetch_row(query_pairs, queries[min(ahead, len(queries) - 1)])
+                prefetch_row(query_bias, queries[min(ahead, len(queries) - 1)])
                 for j in range(width):
                     columns[j, lane] = query_pairs[row, j]
                 columns[width, lane] = query_bias[row, 0]
