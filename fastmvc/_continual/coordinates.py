@@ -10,21 +10,18 @@ from functools import partial
 import numpy as np
 
 from fastmvc._backend.arrays import pad, round_mantissa, squared_norms
-from fastmvc._backend.blocks import Block, Derived, Rows, apply_in_blocks, in_memory, is_dask, row_blocks
-from fastmvc._backend.fixed_point import FixedPointMatrix
+from fastmvc._backend.blocks import Block, Derived, Rows, apply_in_blocks, in_memory, is_dask
 from fastmvc._backend.rows import collect, derive, keep, pad_rows, scatter_rows, store
 from fastmvc._continual.correction import Correction
 from fastmvc._continual.samples import Samples
 from fastmvc._input.intake import Name, View
 from fastmvc._preprocessing.projected import directions
 from fastmvc._preprocessing.projection import Projection
-from fastmvc._preprocessing.scaling import DenseScaler
 from fastmvc._solvers.landmarks import LandmarkRegressor
 
 # A row of zeros counts only where no other view has the sample. So its term is made too small to
 # show beside another, and is `restored` if it stays alone.
 TINY = 2.0**-40
-_WIDE = 32
 
 
 def has_view(terms: np.ndarray) -> np.ndarray:
@@ -147,39 +144,6 @@ def merged(merges: Sequence[Merge], numbers: Sequence[int], *terms: np.ndarray) 
 
 
 @dataclass(frozen=True)
-class _Summand:
-    """An encoder's term as part of a sum. Wide dense rows are multiplied in fixed point, whose
-    error is below the rounding of the coordinates."""
-
-    encoder: Encoder
-    components: FixedPointMatrix | None
-
-    @classmethod
-    def of(cls, encoder: Encoder) -> "_Summand":
-        projection = encoder.projection
-        is_dense = isinstance(projection.scaler, DenseScaler) and projection.kind == "Features"
-        if is_dense and encoder.loadings is None and projection.n_features >= _WIDE:
-            return cls(encoder, FixedPointMatrix.of(projection.components))
-        return cls(encoder, None)
-
-    @property
-    def offset(self) -> np.ndarray | int:
-        """What `add_to` leaves to be taken off the sum."""
-        return 0 if self.components is None else self.encoder.projection.offset
-
-    def add_to(self, total: np.ndarray, block: Block) -> np.ndarray:
-        """Returns which rows have the view."""
-        if self.components is None:
-            total += (term := self.encoder(block))
-            return has_view(term)
-        projection, present = self.encoder.projection, np.empty(len(total), bool)
-        for span in row_blocks(len(total), projection.block(block)):
-            scaled, present[span] = projection.scale(block[span])
-            self.components.add_product(np.asarray(scaled), total[span])
-        return present
-
-
-@dataclass(frozen=True)
 class _Pass:
     """From a block of each of some views, and then any of earlier coordinates, to the new ones.
 
@@ -189,7 +153,7 @@ class _Pass:
 
     encoders: tuple[Encoder, ...]
     merges: tuple[Merge, ...]
-    folded: tuple[_Summand, ...]
+    folded: tuple[Encoder, ...]
     carry: np.ndarray
 
     @classmethod
@@ -197,18 +161,17 @@ class _Pass:
         # A product is quicker if its rows fill whole vectors.
         carry, folded = pad(np.eye(merges[-1].entry.shape[1], dtype=np.float32)), []
         for encoder, merge in zip(encoders[::-1], merges[::-1], strict=True):
-            folded.append(_Summand.of(encoder.followed_by(merge.entry @ carry)))
+            folded.append(encoder.followed_by(merge.entry @ carry))
             carry = merge.carry @ carry
         return cls(encoders, merges, tuple(folded[::-1]), carry)
 
     def __call__(self, *blocks: Block) -> np.ndarray:
-        total = np.empty((blocks[0].shape[0], self.carry.shape[1]), np.float32)
-        total[:], is_complete = -sum(term.offset for term in self.folded), np.ones(len(total), bool)
-        if len(self.carry):
-            total += blocks[-1] @ self.carry
-            is_complete = has_view(blocks[-1])
-        for term, block in zip(self.folded, blocks, strict=False):
-            is_complete &= term.add_to(total, block)
+        terms = (term(block) for term, block in zip(self.folded, blocks, strict=False))
+        total = blocks[-1] @ self.carry if len(self.carry) else next(terms)
+        is_complete = has_view(total)
+        for term in terms:
+            is_complete &= has_view(term)
+            total += term
         total = total[:, : self.merges[-1].entry.shape[1]]
         if len(rows := np.flatnonzero(~is_complete)):
             total[rows] = self._view_by_view([block[rows] for block in blocks])

@@ -29,7 +29,8 @@ from fastmvc._preprocessing.projected import ProjectedView
 from fastmvc._solvers.neighbors import find_neighbors
 from fastmvc._solvers.pair_buffer import PairBuffer
 
-_NEIGHBORS = 10
+# K falls from the one to the other between 10⁵ and 10⁶ samples.
+_NEIGHBORS, _FEWER, _MANY_DIGITS = 10, 5, (5, 6)
 _BUFFERED_VIEWS = 6
 _KV = 10
 # The weight of the sketch's own neighbors, against 1 for all the views'.
@@ -54,12 +55,16 @@ class FusedGraph:
 
 
 def neighbor_count(n_samples: int) -> int:
-    """K. Among few samples a cluster may be small, and would have to link to another."""
-    return int(np.clip(0.6 * n_samples**0.5, 2, _NEIGHBORS))
+    """K. Among few samples a cluster may be small, and would have to link to another. Among very
+    many, even a rare one is large, and holds together with fewer edges."""
+    most = round(np.interp(np.log10(max(n_samples, 1)), _MANY_DIGITS, (_NEIGHBORS, _FEWER)))
+    return int(np.clip(0.6 * n_samples**0.5, 2, most))
 
 
 def empty_buffer(n_samples: int) -> PairBuffer:
-    return PairBuffer.empty(n_samples, _BUFFERED_VIEWS * _NEIGHBORS)
+    """With room for the K of any later number of samples."""
+    n_neighbors = neighbor_count(max(n_samples, 10 ** _MANY_DIGITS[0]))
+    return PairBuffer.empty(n_samples, _BUFFERED_VIEWS * n_neighbors)
 
 
 def view_neighbors(
@@ -68,8 +73,8 @@ def view_neighbors(
     """Each sample's neighbors within a view, by the leading directions of its signal."""
     if view.partners is not None:
         return view.partners
-    denoised = multiply(points, signal.denoising[:, : n_directions(signal.variances, width)])
-    directions = lift_rows(denoised, lift_for(signal.variances))
+    denoising = signal.denoising[:, : n_directions(signal.variances, width)]
+    directions = lift_rows(multiply(points, denoising), lift_for(signal.variances))
     if view.projection.kind == "Partition":
         return find_neighbors(directions, view.present, neighbor_count(len(points)), rng)[0]
     return _distinct_neighbors(directions, view.present, rng)[0]
