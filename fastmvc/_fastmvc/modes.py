@@ -101,7 +101,7 @@ def merge_unimodal(
     No merge joins two groups of `within`.
     """
     labels = consecutive(labels)
-    links, separate = contract(leaves.links, labels), set[tuple[int, ...]]()
+    links, separate = contract(leaves.links, labels), set[bytes]()
     groups = np.zeros(len(labels), np.int64) if within is None else within
     leaves = leaves.with_points(separation.points)
     while (surplus := labels.max() + 1 - at_least) > 0:
@@ -111,7 +111,7 @@ def merge_unimodal(
         pairs = np.where(np.diff(sizes[pairs]) < 0, pairs[:, ::-1], pairs)  # The smaller first.
         pairs = pairs[~separation.is_isolated(links, sizes, pairs)] if len(pairs) else pairs
         # A cluster is known by its first leaf and its size, so that no test is made twice.
-        keys = [*map(tuple, np.hstack([first[pairs], sizes[pairs]]).astype(int).tolist())]
+        keys = np.hstack([first[pairs], sizes[pairs]]).view("V32").ravel().tolist()
         chosen = _disjoint(pairs, [key not in separate for key in keys])[:surplus]
         if not chosen:
             break
@@ -144,7 +144,7 @@ def join_halves(leaves: Leaves, labels: np.ndarray) -> np.ndarray:
 def _disjoint(pairs: np.ndarray, is_open: list[bool]) -> list[int]:
     """Greedily, the open pairs that can merge at once: a cluster that moves receives no other."""
     moving, receiving, chosen = set(), set(), []
-    for number, (smaller, larger) in enumerate(pairs.tolist()):
+    for number, (smaller, larger) in enumerate(zip(*pairs.T.tolist(), strict=True)):
         if is_open[number] and not (smaller in moving or smaller in receiving or larger in moving):
             moving.add(smaller)
             receiving.add(larger)
