@@ -159,7 +159,9 @@ def interpolate(first: np.ndarray, second: np.ndarray, share: float) -> np.ndarr
     """(1 − share)·first + share·second, in float32. At either end it is no copy."""
     if share in (0, 1):
         return second if share else first
-    mixed = derive(lambda a, b: a + np.float32(share) * (b - a), first, second, width=first.shape[1])
+    mixed = derive(
+        lambda a, b: a + np.float32(share) * (b - a), first, second, width=first.shape[1]
+    )
     return collect(mixed)
 
 

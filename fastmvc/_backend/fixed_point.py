@@ -7,7 +7,7 @@ import numpy as np
 from fastmvc._backend.arrays import aligned, padded
 from fastmvc._backend.blocks import block_rows, row_blocks, weighted_blocks
 from fastmvc._backend.threads import parallel_map
-from fastmvc._kernels.fixed_point import FULL, UNIT, add_rounded_product, closest_rows, round_rows
+from fastmvc._kernels.fixed_point import FULL, UNIT, closest_rows, round_rows, rounded_product
 from fastmvc._kernels.simd import LANES
 
 _SEARCH_WORK = 2**28
@@ -106,7 +106,9 @@ class FixedPointMatrix:
         halves[:, ::2], halves[: len(matrix) // 2, 1::2] = integers[::2], integers[1::2]
         return cls(pairs, steps.astype(np.float32))
 
-    def add_product(self, rows: np.ndarray, out: np.ndarray) -> None:
-        """out += rows @ self, for float32 arrays in C order."""
-        scratch = (aligned(7, width, np.int32) for width in self.pairs.shape)
-        add_rounded_product(rows, self.pairs, self.steps, *scratch, out)
+    def product(self, rows: np.ndarray, offset: np.ndarray) -> np.ndarray:
+        """rows @ self − offset, for float32 rows in C order."""
+        out = np.empty((len(rows), len(offset)), np.float32)
+        scratch = (np.zeros((7, width), np.int32) for width in self.pairs.shape)
+        rounded_product(rows, self.pairs, self.steps, offset, *scratch, out)
+        return out

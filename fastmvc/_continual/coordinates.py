@@ -161,7 +161,8 @@ class _Pass:
         # A product is quicker if its rows fill whole vectors.
         carry, folded = pad(np.eye(merges[-1].entry.shape[1], dtype=np.float32)), []
         for encoder, merge in zip(encoders[::-1], merges[::-1], strict=True):
-            folded.append(encoder.followed_by(merge.entry @ carry))
+            term = encoder.followed_by(merge.entry @ carry)
+            folded.append(replace(term, projection=term.projection.in_fixed_point()))
             carry = merge.carry @ carry
         return cls(encoders, merges, tuple(folded[::-1]), carry)
 

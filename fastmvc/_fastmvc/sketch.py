@@ -39,7 +39,9 @@ def update_sketch(sketch: np.ndarray, embedding: np.ndarray, width: int) -> Merg
     n_old, both = sketch.shape[1], has_view(sketch) & has_view(embedding)
     old, new = slice(n_old), slice(n_old, None)
 
-    def gram_of(join: Callable[[np.ndarray, np.ndarray], np.ndarray], rows: np.ndarray) -> np.ndarray:
+    def gram_of(
+        join: Callable[[np.ndarray, np.ndarray], np.ndarray], rows: np.ndarray
+    ) -> np.ndarray:
         def step(span: slice) -> np.ndarray:
             joined = join(sketch.take(rows[span], 0), embedding.take(rows[span], 0))
             return joined.T @ joined

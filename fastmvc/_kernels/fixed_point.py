@@ -1,6 +1,6 @@
 """Neighbor search and products with rows that are rounded to 16-bit integers.
 
-A unit row's `pairs` are its integers, two to an int32, and its `bias` is −1 − half its squared length.
+A row's `pairs` are its integers, two to an int32, and its `bias` is −1 − half its squared length.
 So ⟨a, b⟩ + both biases is −2 − half the squared distance, with no further rounding.
 """
 
@@ -24,6 +24,7 @@ from fastmvc._kernels.simd import (
 
 UNIT = 2**14
 FULL = 2**15 - 2
+"""The length to which the factors of a product are scaled."""
 _BATCH = 4092
 _PLACE = 4095
 """The bits of a key that hold a candidate's place in its batch. The distance keeps 14."""
@@ -41,15 +42,16 @@ def round_rows(points: np.ndarray, out: np.ndarray, bias: np.ndarray) -> None:
 
 
 @kernel
-def add_rounded_product(
+def rounded_product(
     rows: np.ndarray,
     pairs: np.ndarray,
     steps: np.ndarray,
+    offset: np.ndarray,
     rounded: np.ndarray,
     sums: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """out += rows @ M, with each row rounded to integers of length FULL.
+    """out = rows @ M − offset, with each row rounded to integers of length FULL.
 
     Row j of `pairs` has the integers of rows 2j and 2j + 1 of M, in whole vectors, and a column's
     integers count its `steps`. `rounded` (len(pairs) wide) and `sums` are scratch of 7 rows.
@@ -82,9 +84,9 @@ def add_rounded_product(
             store(sums, 4, c, s4)
             store(sums, 5, c, s5)
         for i in range(n_rows):
-            total, products, length = out[first + i], sums[i], lengths[i]
-            for c in range(len(total)):
-                total[c] += np.float32(products[c]) * steps[c] * length
+            result, products, length = out[first + i], sums[i], lengths[i]
+            for c in range(len(result)):
+                result[c] = np.float32(products[c]) * steps[c] * length - offset[c]
 
 
 @kernel

@@ -8,9 +8,12 @@ import numpy as np
 
 from fastmvc._backend.arrays import Sparse, multiply, pad
 from fastmvc._backend.blocks import Block, Rows, block_rows
+from fastmvc._backend.fixed_point import FixedPointMatrix
 from fastmvc._backend.rows import scatter_rows
 from fastmvc._input.intake import Name
 from fastmvc._preprocessing.scaling import InfiniteValueError, Scaler, SparseScaler
+
+_WIDE = 32
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Projection:
     padded_components: np.ndarray
     offset: np.ndarray
     noise: Noise
+    rounded: FixedPointMatrix | None = None
 
     @classmethod
     def of(
@@ -69,6 +73,13 @@ class Projection:
     def width(self) -> int:
         return len(self.offset)
 
+    def in_fixed_point(self) -> "Projection":
+        """For many rows: twice as quick if they are wide and dense, and good to four digits."""
+        is_dense = self.kind == "Features" and not isinstance(self.scaler, SparseScaler)
+        if not is_dense or self.n_features < _WIDE or not self.width:
+            return self
+        return replace(self, rounded=FixedPointMatrix.of(self.components))
+
     def block(self, data: Rows) -> int:
         """Rows to a block. Too few, and reading the components would outweigh the product."""
         if isinstance(self.scaler, SparseScaler):
@@ -86,6 +97,8 @@ class Projection:
         """The components of scaled rows; zero where the sample is absent."""
         if isinstance(scaled, Sparse):
             scores = multiply(scaled, self.padded_components)[:, : self.width] - self.offset
+        elif self.rounded is not None:
+            scores = self.rounded.product(scaled, self.offset)
         else:
             scores = scaled @ self.components
             scores -= self.offset
