@@ -1,7 +1,7 @@
 """A tool for AnnData and MuData objects, in the manner of `scanpy.tl`."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -49,6 +49,8 @@ def cluster(
     use_rep, layer : str, list of str, or dict by modality, optional
         Entries of `obsm`, with "X" for `X`, and of `layers`. Each is a view, in place of `X`.
         In a MuData they are the modalities' entries, and a modality without any gives its `X`.
+        The MuData's own `obsm` is searched first. Beside one of its entries, only those that are
+        named are views.
     batch_key : str, optional
         The column of `obs`, or of the modalities' `obs`, that has each cell's batch.
     key_added : str, default="fastmvc"
@@ -79,7 +81,7 @@ def cluster(
     pd, modalities = require("pandas", "files"), by_name(data) or {}
     # Cells of the same order are matched by position, so that their names may repeat.
     is_aligned = all(part.obs_names.equals(data.obs_names) for part in modalities.values())
-    views = _views(modalities or {"": data}, use_rep, layer, is_aligned)
+    views = _views(data, use_rep, layer, is_aligned)
     batch = None if batch_key is None else _column(data, batch_key, is_aligned)
     model = FastMVC(n_clusters, random_state=random_state, **parameters).fit(views, batch=batch)
 
@@ -115,36 +117,48 @@ def cluster(
     return data if copy else None
 
 
-def _views(
-    parts: Mapping[str, Any], use_rep: Any, layer: Any, is_aligned: bool
-) -> dict[str, Features]:
+def _views(data: Any, use_rep: Any, layer: Any, is_aligned: bool) -> dict[str, Features]:
     """A view is named after its modality, or its entry, or both where that takes both."""
-    reps, layers = _chosen(parts, "use_rep", use_rep), _chosen(parts, "layer", layer)
-    views = {}
+    parts = dict(by_name(data) or {"": data})
+    # A MuData's obsm also has a mask under each modality's name.
+    joint = [] if "" in parts else [key for key in data.obsm if key not in parts]
+    reps, layers = _chosen(parts, "use_rep", use_rep, joint), _chosen(parts, "layer", layer)
+    own = [] if isinstance(use_rep, Mapping) else [key for key in _keys(use_rep) if key in joint]
+    views = {key: _features(data.obsm[key], data, is_aligned) for key in own}
     for name, part in parts.items():
         matrices = {key: part.X if key == "X" else part.obsm[key] for key in reps[name]}
         matrices |= {f"layers/{k}" if k in matrices else k: part.layers[k] for k in layers[name]}
-        for key, matrix in (matrices or {"X": part.X}).items():
+        for key, matrix in (matrices if matrices or own else {"X": part.X}).items():
             if matrix is None:
                 raise ValueError(f"{name or 'the AnnData'} has no X: give use_rep or layer")
             title = f"{name}/{key}" if name and len(matrices) > 1 else name or key
-            values = matrix.to_numpy() if hasattr(matrix, "iloc") else matrix
-            views[title] = Features(values, None if is_aligned else part.obs_names)
+            views[title] = _features(matrix, part, is_aligned)
     return views
 
 
-def _chosen(parts: Mapping[str, Any], parameter: str, given: Any) -> dict[str, list[str]]:
-    """For each of the `parts`, the keys that `parameter` names and that it has."""
+def _features(matrix: Any, part: Any, is_aligned: bool) -> Features:
+    values = matrix.to_numpy() if hasattr(matrix, "iloc") else matrix
+    return Features(values, None if is_aligned else part.obs_names)
+
+
+def _keys(given: Any) -> list[str]:
+    return [] if given is None else [given] if isinstance(given, str) else list(given)
+
+
+def _chosen(
+    parts: Mapping[str, Any], parameter: str, given: Any, joint: Sequence[str] = ()
+) -> dict[str, list[str]]:
+    """For each of the `parts`, its keys that `parameter` names, less the `joint` ones."""
     if isinstance(given, Mapping):
         if unknown := [name for name in given if name not in parts]:
             raise ValueError(f"{parameter} names {unknown[0]!r}, which is no modality")
         return {n: _chosen({n: part}, parameter, given.get(n))[n] for n, part in parts.items()}
-    keys = [] if given is None else [given] if isinstance(given, str) else list(given)
+    keys = [key for key in _keys(given) if key not in joint]
     held = {
         name: list(part.layers) if parameter == "layer" else ["X", *part.obsm]
         for name, part in parts.items()
     }
-    choices = list(dict.fromkeys(key for own in held.values() for key in own))
+    choices = list(dict.fromkeys(key for own in (*held.values(), joint) for key in own))
     if unknown := [key for key in keys if key not in choices]:
         raise ValueError(f"{parameter}={unknown[0]!r} is not among {choices}")
     return {name: [key for key in keys if key in own] for name, own in held.items()}

@@ -73,6 +73,24 @@ def test_a_modality_without_the_entry_gives_its_x():
     assert data.uns["fastmvc"]["views"] == ["rna/X_pca", "rna/X_other", "adt"]
 
 
+@pytest.mark.parametrize(
+    ("use_rep", "views"),
+    [
+        ("X_pca", ["X_pca"]),
+        (["X_pca", "X_other"], ["X_pca", "adt"]),
+        ({"rna": "X_pca"}, ["rna", "adt"]),
+    ],
+)
+def test_an_entry_of_the_mudata_itself_comes_first(use_rep, views):
+    data = multimodal(slice(200), slice(239, 39, -1))
+    rows = rows_named(data.obs_names)
+    data.obsm["X_pca"] = A[rows]
+    data["rna"].obsm["X_pca"], data["adt"].obsm["X_other"] = data["rna"].X, data["adt"].X
+    fastmvc.tl.cluster(data, K, use_rep=use_rep)
+    assert data.uns["fastmvc"]["views"] == views
+    assert adjusted_rand_score(TRUTH[rows], data.obs["fastmvc"]) == 1
+
+
 def test_batch_key_may_be_in_a_modality():
     first, second = test_batches.VIEWS
     parts = frame(first), frame(second, slice(None, None, -1)).add_prefix("p")
