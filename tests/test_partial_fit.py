@@ -113,11 +113,11 @@ def test_slices_of_a_numbered_frame_are_known_by_their_numbers():
         model.partial_fit([table[5:9]])
 
 
-def test_new_neighbors_enter_the_second_half_of_a_list():
-    lists = np.array([[1, 2, 20, 30], [1, -1, 20, 30], [-1] * 4, [-1] * 4])
-    found = np.array([[3, 2, 1, 0], [2, 0, 1, 0], [1, 3, 0, 1], [2, 1, 0, 0]])
-    expected = [[1, 2, 3, 20], [1, 0, 20, 30], [1, 3, 0, 3], [2, 1, 0, 0]]
-    assert _updated(lists, found, 3).tolist() == expected
+def test_neighbors_in_the_sketch_link_earlier_and_new_rows_by_their_own_nearest():
+    earlier, own = np.array([[1, 2, 1, 2], [2, -1, 0, 2], [0, 1, 0, 1]]), np.array([[1], [0]])
+    found = np.array([[3, 1, 2, 4], [0, 2, 3, 4], [1, 4, 0, 3], [0, 4, 1, 2], [3, 2, 1, 0]])
+    expected = [[1, 2, 4, 1], [2, 0, 0, 2], [0, 1, 0, 3], [4, 0, 1, 4], [3, 3, 2, 0]]
+    assert _updated(earlier, own, found).tolist() == expected
 
 
 def test_new_rows_are_linked_by_words_that_the_first_rows_lacked():

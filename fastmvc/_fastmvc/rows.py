@@ -69,12 +69,12 @@ def add_rows(
             present = np.append(before[:, 0] >= 0, has_views[number])
             n_slots = max(neighbor_count(len(sketch)), lists.shape[1])
             found = sketch_neighbors(coordinates.merges, number, sketch, present, n_slots, rng)
-            lists = _updated(lists, found, len(kept))
+            own = np.empty((len(joining), 0), np.int32)
             depth = _depth(n_slots, len(joining) / len(sketch))
             # Where rows come in batches, their own neighbors would pass for a batch effect.
             if depth and batches is None and has_views[number].sum() >= _FEWEST_ROWS:
                 own = _own_neighbors(state, number, views[number], Samples(new, joining))
-                lists[len(kept) :] = _led_by(own[:, :depth], found, len(kept))
+            lists = _updated(lists[: len(kept)], own[:, :depth], found)
         buffer = buffer.merged(lists, number, np.sqrt(state.view_weights))
     coordinates = replace(coordinates, fitted=sketch, all_coordinates=every)
     return replace(
@@ -105,19 +105,29 @@ def _next_sample(
     return np.sort(np.argsort(keys)[:n_kept]), sample_rows(n_new, round(rate * n_new), rng)
 
 
-def _updated(lists: np.ndarray, found: np.ndarray, n_earlier: int) -> np.ndarray:
-    """The `lists`, as long as those `found` in the sketch, which also fill their gaps.
+def _updated(earlier: np.ndarray, own: np.ndarray, found: np.ndarray) -> np.ndarray:
+    """The `earlier` rows' lists, then the new rows' lists of their `own` neighbors.
 
-    The first half stays: it came from the views themselves, which the sketch only approximates. A
-    new row of rank r among the `found` enters the second half at its rank r.
+    Those came from the view itself, so the first half of a list stays. The neighbors `found` in the
+    sketch fill any gaps, and link the earlier rows with the new: the one of rank r sends its own
+    nearest to rank r of the second half. The sketch's neighbors themselves are in the graph anyway.
     """
-    n_slots = found.shape[1]
-    lists = np.pad(lists, ((0, 0), (0, n_slots - lists.shape[1])), constant_values=-1)
-    entering = np.pad(found, ((0, 0), (n_slots // 2, 0)), constant_values=-1)[:, :n_slots]
-    is_new = entering >= n_earlier
-    staying = np.take_along_axis(lists, np.maximum(np.cumsum(~is_new, 1) - 1, 0), 1)
-    updated = np.where(is_new, entering, np.where(staying < 0, found, staying))
-    return np.vstack([updated[:n_earlier], found[n_earlier:]])
+    n_earlier, n_slots = len(earlier), found.shape[1]
+    parts = earlier, np.where(own < 0, -1, own + n_earlier)
+    lists = np.vstack([pad_rows(part.T, n_slots, -1).T for part in parts])
+    lists = _filled(lists, found)
+    rows, near = np.arange(len(lists))[:, None], found[:, : n_slots - n_slots // 2]
+    sent = np.where(lists[near, 0] == rows, near, lists[near, 0])
+    enters = (near >= 0) & ((near < n_earlier) != (rows < n_earlier))
+    second = lists[:, n_slots // 2 :]
+    second[:] = _filled(np.where(enters, sent, -1), second)
+    return lists
+
+
+def _filled(lists: np.ndarray, spare: np.ndarray) -> np.ndarray:
+    """With the empty slots of each list taken by its first `spare` partners, in order."""
+    is_empty = lists < 0
+    return np.where(is_empty, np.take_along_axis(spare, is_empty.cumsum(1) - 1, 1), lists)
 
 
 def _depth(n_slots: int, share: float) -> int:
@@ -136,10 +146,3 @@ def _own_neighbors(state: State, number: int, view: View, samples: Samples) -> n
     alone = State.empty(samples, state.seed).fitted_only()
     buffer = add_view(alone, view, projection.scaler.name, UNKNOWN_CLUSTERS).neighbors
     return buffer.partners[:, buffer.columns_of(0)]
-
-
-def _led_by(own: np.ndarray, found: np.ndarray, n_earlier: int) -> np.ndarray:
-    """The new rows' lists: their `own` neighbors, then those `found` in the sketch."""
-    lists = np.hstack([np.where(own < 0, -1, own + n_earlier), found[n_earlier:]])
-    order = np.argsort(lists < 0, axis=1, kind="stable")
-    return np.take_along_axis(lists, order[:, : found.shape[1]], 1)
