@@ -40,7 +40,7 @@ class MultiViewClusterer(ClusterMixin, OutputMixin, BaseEstimator, auto_wrap_out
 
     _layout: ClassVar[Record]
     # For an estimator that corrects batches: the model for those of new rows, and their numbers.
-    _placing: Callable[..., tuple[Any, np.ndarray]] | None = None
+    _with_new_batches: Callable[..., tuple[Any, np.ndarray]] | None = None
     n_clusters: int | str
     view_widths: Any
     scaling: Any
@@ -75,11 +75,11 @@ class MultiViewClusterer(ClusterMixin, OutputMixin, BaseEstimator, auto_wrap_out
 
     def _adopt(self, model: Model) -> None:
         """The one place where a fit changes the estimator, after all that can fail."""
-        for doubt in self._doubts(model):
-            warnings.warn(f"{type(self).__name__} {doubt}", ConvergenceWarning, stacklevel=3)
+        for message in self._warnings(model):
+            warnings.warn(f"{type(self).__name__} {message}", ConvergenceWarning, stacklevel=3)
         self._model = model
 
-    def _doubts(self, model: Any) -> Iterator[str]:
+    def _warnings(self, model: Any) -> Iterator[str]:
         clustering = model.clustering
         if not clustering.converged:
             yield "stopped before it converged: its iterations ran out (max_iter)"
@@ -194,7 +194,7 @@ class MultiViewClusterer(ClusterMixin, OutputMixin, BaseEstimator, auto_wrap_out
         }
 
     def _check_batch(self, batch: Any, views: Any) -> None:
-        if batch is not None and self._placing is None:
+        if batch is not None and self._with_new_batches is None:
             raise ValueError(f"{type(self).__name__} does not correct for batch; FastMVC does")
         if isinstance(batch, str) and batch in getattr(views, "obs", ()):
             raise ValueError(
@@ -218,8 +218,8 @@ class MultiViewClusterer(ClusterMixin, OutputMixin, BaseEstimator, auto_wrap_out
                 scatter_rows(model.encode(number, view.data), view.positions, index.n_samples)
                 for number, view in zip(matched, aligned, strict=True)
             ]
-            if batch is not None and self._placing:
-                model, batches = self._placing(model, batch, index, list(matched), parts)
+            if batch is not None and self._with_new_batches:
+                model, batches = self._with_new_batches(model, batch, index, list(matched), parts)
                 parts.append(batches)
             return deliver(rows_of(model, list(matched), *parts)), index.ids
 

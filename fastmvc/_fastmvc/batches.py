@@ -70,7 +70,7 @@ def neighbors_across_batches(
     return replace(buffer, partners=partners)
 
 
-def placing(
+def with_new_batches(
     model: ContinualModel[Any],
     batch: Any,
     index: SampleIndex,

@@ -23,7 +23,7 @@ from fastmvc._fastmvc.algorithm import (
     cluster,
     sample_graph,
 )
-from fastmvc._fastmvc.batches import placing
+from fastmvc._fastmvc.batches import with_new_batches
 from fastmvc._fastmvc.layout import LAYOUT
 from fastmvc._fastmvc.relabeling import follow_on
 from fastmvc._fastmvc.rows import add_rows
@@ -126,7 +126,7 @@ class FastMVC(ContinualClusterer):
     __metadata_request__partial_fit: ClassVar = {"views": UNUSED}
 
     _layout = LAYOUT
-    _placing = staticmethod(placing)
+    _with_new_batches = staticmethod(with_new_batches)
 
     def __init__(
         self,
@@ -176,8 +176,8 @@ class FastMVC(ContinualClusterer):
             None if self.view_weights is None else parameters.weights_for(self.view_weights, names)
         )
 
-    def _doubts(self, model: Any) -> Iterator[str]:
-        yield from super()._doubts(model)
+    def _warnings(self, model: Any) -> Iterator[str]:
+        yield from super()._warnings(model)
         if model.state.agreement.no_agreement:
             yield (
                 "found no agreement between the views: unless they describe unrelated things, "
