@@ -140,3 +140,12 @@ def test_a_frame_of_one_column_names_the_batches():
 def test_score_corrects_a_new_batch():
     model, new = fitted(slice(600)), rows_of(VIEWS, slice(600, None))
     assert model.score(new, batch="c") > model.score(new)
+
+
+def test_batches_may_multiply_the_counts_of_a_small_panel(tmp_path):
+    rng = np.random.default_rng(0)
+    stain = np.repeat(rng.lognormal(0, 0.7, (3, 8)) * [[1], [5], [25]], 300, 0)
+    rates = np.where(np.arange(8) % K == TRUTH[:, None], 60, 6) * stain
+    counts = rng.poisson(rates * rng.lognormal(0, 0.4, rates.shape))
+    FastMVC(K, random_state=0).fit([counts], batch=BATCH).save(tmp_path / "model")
+    assert ari(fastmvc.load(tmp_path / "model").predict([counts], batch=BATCH)) > 0.95

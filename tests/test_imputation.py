@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fastmvc
 from fastmvc._preprocessing.imputation import imputed, precision_of
+from fastmvc._preprocessing.scaling import fit_scaler
 from tests.data import generators
 
 
@@ -35,3 +36,14 @@ def test_a_loaded_model_imputes_as_the_fit_did(tmp_path):
     model = fastmvc.FastMVC(3, random_state=0).fit([view])
     model.save(tmp_path / "model")
     assert_array_equal(fastmvc.load(tmp_path / "model").transform([view]), model.transform([view]))
+
+
+def test_lacking_counts_have_their_usual_share_of_the_total():
+    rng = np.random.default_rng(0)
+    rates = rng.gamma(1, 50, 60) * np.where(np.arange(60) < 10, 10, 1)
+    counts = rng.poisson(rates * rng.lognormal(0, 1, (400, 1))).astype(float)
+    query, scaler = np.where(np.arange(60) < 10, np.nan, counts), fit_scaler(counts, "auto")
+    assert scaler.by_total
+    assert np.abs(scaler.scores(query) - scaler.scores(counts))[:, 10:].mean() < 0.2
+    holed = np.where(rng.random(counts.shape) < 0.3, np.nan, counts)
+    assert np.abs(fit_scaler(holed, "auto").scores(holed).mean(0)).mean() < 0.1

@@ -47,7 +47,10 @@ def files(tmp_path_factory):
     shifted = np.random.default_rng(0).normal(9 * batch[:, None], size=(len(batch), 4))
     shifted[0, 0] = np.nan
     fastmvc.FastMVC(3, random_state=0).fit([shifted], batch=batch).save(path)
-    return contents | {"batches": read(path)}
+    contents["batches"] = read(path)
+    counts = np.random.default_rng(0).lognormal(3, size=(len(batch), 4)).round()
+    fastmvc.FastMVC(3, random_state=0).fit([counts]).save(path)
+    return contents | {"counts": read(path)}
 
 
 @pytest.fixture

@@ -47,6 +47,7 @@ _DENSE_SCALER = Record(
     by_total=Value("views/N/scaling/by_total", bool),
     zero_is_absent=Value("views/N/scaling/zero_is_absent", bool),
     precision=OrNone(Array("views/N/scaling/precision", float32, "view features", "view features")),
+    pseudocounts=OrNone(Array("views/N/scaling/pseudocounts", float64, "view features")),
 ).where(
     "views/N/scaling/shift must be empty or as long as the gain",
     lambda scaler: len(scaler.shift) in (0, len(scaler.gain)),

@@ -19,6 +19,8 @@ SCALINGS = ("auto", "tfidf", "counts", "standard", "center", "none")
 _SPARSE_SHARE = 0.3
 # From this many columns on, a row's total or its zeros say little about the sample.
 _WIDE = 32
+# The quantile of a column's positive counts that is its pseudocount.
+_LOW_COUNT = 0.05
 _MAX_SPARSE_COLUMNS = 2**17
 # A constant of this many standard deviations joins each row before it is scaled to unit length.
 # Wide views do not notice; narrow ones keep their distance from the center.
@@ -67,15 +69,28 @@ def as_sparse(block: Block, background: float = 0.0) -> sp.csr_array:
     return rows
 
 
-def proportions(block: np.ndarray) -> np.ndarray:
-    """Each row over its total. A row of zeros stays, and so does an infinite cell."""
-    totals = np.nansum(block, 1, np.float64, keepdims=True)
-    return block / np.where((totals > 0) & (totals < np.inf), totals, 1)
+def proportions(block: np.ndarray, usual: np.ndarray | None = None) -> np.ndarray:
+    """Each row over its total. A row of zeros stays, and so does an infinite cell.
+
+    In that total a NaN has its column's `usual` share, or else none.
+    """
+    totals = block.sum(1, np.float64)
+    if len(rows := np.flatnonzero(np.isnan(totals))):
+        totals[rows] = np.nansum(block[rows], 1, np.float64)
+        if usual is not None:
+            seen = np.where(np.isnan(block[rows]), 0, usual).sum(1)
+            totals[rows] *= usual.sum() * _inverse(seen)
+    return block / np.where((totals > 0) & (totals < np.inf), totals, 1)[:, None]
+
+
+def log_counts(block: np.ndarray, pseudocounts: np.ndarray) -> np.ndarray:
+    """log(1 + x/pseudocount), mirrored for negative x."""
+    return np.copysign(np.log1p(np.abs(block / pseudocounts)), block)
 
 
 @dataclass(frozen=True)
 class DenseScaler:
-    """z = (x − origin)·gain, or √z − shift, where x may be a row's `proportions`.
+    """z = (x − origin)·gain, or √z − shift, where x may be a row's `proportions` or `log_counts`.
 
     Beyond ±limit, z is compressed into a further `tail`. Then `lift` is appended, and the row is
     divided by its length or by `max_norm`, whichever is less. A NaN gives z = 0, or is imputed if
@@ -93,6 +108,7 @@ class DenseScaler:
     by_total: bool = False
     zero_is_absent: bool = False
     precision: np.ndarray | None = None
+    pseudocounts: np.ndarray | None = None
 
     def __call__(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
         """The scaled rows, one column wider, and which of them are present."""
@@ -100,7 +116,8 @@ class DenseScaler:
         out = np.empty((len(block), block.shape[1] + 1), np.float32)
         present = np.empty(len(block), bool)
         bounds = np.array([self.limit, self.tail, self.lift, self.max_norm], np.float32)
-        values = proportions(block) if self.by_total else block
+        values = proportions(block, self._usual_values) if self.by_total else block
+        values = values if self.pseudocounts is None else log_counts(values, self.pseudocounts)
         if scale_dense(values, self.origin, self.gain, self.shift, bounds, out, present):
             raise InfiniteValueError
         if self.precision is not None and (missing := np.isnan(values)).any():
@@ -119,6 +136,11 @@ class DenseScaler:
     def scores(self, block: np.ndarray) -> np.ndarray:
         """z alone, with zeros for NaN."""
         return replace(self, lift=0.0, zero_is_absent=False, precision=None)(block)[0][:, :-1]
+
+    @property
+    def _usual_values(self) -> np.ndarray:
+        """The x at which √z − shift is zero."""
+        return self.origin + self.shift**2 * _inverse(self.gain)
 
     @property
     def is_curved(self) -> bool:
@@ -173,14 +195,27 @@ def fit_scaler(sample: Block, scaling: str, size_factors: bool = True) -> Scaler
     rest = sample if others.all() or not others.any() else sample[others]
     scaler = _fit_dense_scaler(rest if is_rare else sample, scaling)
     if size_factors and scaling in ("auto", "counts") and _follow_their_totals(rest, scaler):
-        return replace(
-            _fit_dense_scaler(proportions(rest), "counts", 0.5), by_total=True, zero_is_absent=True
-        )
+        shares = proportions(rest)
+        if np.isnan(shares).any():
+            shares = proportions(rest, np.ma.masked_invalid(shares).mean(0).filled(0))
+        return replace(_fit_dense_scaler(shares, "counts", 0.5), by_total=True, zero_is_absent=True)
+    if scaler.name == "counts" and sample.shape[1] < _WIDE and count_unit(sample):
+        # Without size factors, depth and staining multiply the counts. Logarithms make them add.
+        pseudocounts = _pseudocounts(sample)
+        logs = log_counts(rest if is_rare else sample, pseudocounts)
+        scaler = _fit_dense_scaler(logs, "standard")
+        scaler = replace(scaler, name="counts", pseudocounts=pseudocounts)
     if scaling != "none" and sample.shape[1] <= _MAX_IMPUTED:
         missing = np.isnan(rest)
         if (missing := missing[seen := ~missing.all(1)]).any():
             scaler = replace(scaler, precision=precision_of(scaler.scores(rest[seen]), missing))
     return replace(scaler, zero_is_absent=bool(is_rare))
+
+
+def _pseudocounts(counts: np.ndarray) -> np.ndarray:
+    """For each column, about the least count above zero."""
+    positives = (column[column > 0].astype(np.float64) for column in counts.T)
+    return np.array([np.quantile(own, _LOW_COUNT) if len(own) else 1.0 for own in positives])
 
 
 def count_unit(values: np.ndarray) -> float | None:
