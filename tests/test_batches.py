@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_rand_score
 
 import fastmvc
@@ -109,7 +110,7 @@ def test_the_overall_offsets_are_those_of_a_ridge_regression():
     rows, design = rng.normal(size=(50, 2)), np.hstack([batches, clusters])
     expected = np.linalg.solve(design.T @ design + np.diag([1] * 3 + [0] * 4), design.T @ rows)
     sums = np.einsum("nb,nc,nd->bcd", batches, clusters, rows)
-    assert_allclose(_regress(batches.T @ clusters, sums, None, False)[1][:, 0], expected[:3])
+    assert_allclose(_regress(batches.T @ clusters, sums, False)[1][:, 0], expected[:3])
 
 
 def test_a_batch_may_have_one_class_only():
@@ -149,3 +150,25 @@ def test_batches_may_multiply_the_counts_of_a_small_panel(tmp_path):
     counts = rng.poisson(rates * rng.lognormal(0, 0.4, rates.shape))
     FastMVC(K, random_state=0).fit([counts], batch=BATCH).save(tmp_path / "model")
     assert ari(fastmvc.load(tmp_path / "model").predict([counts], batch=BATCH)) > 0.95
+
+
+def test_batches_that_differ_only_in_their_classes_are_not_corrected():
+    digits, model = load_digits(), FastMVC(10, random_state=0)
+    batch = np.random.default_rng(0).random(len(digits.data)) < np.where(
+        digits.target % 2, 0.1, 0.9
+    )
+    assert_array_equal(model.fit_predict(digits.data, batch=batch), model.fit_predict(digits.data))
+
+
+def test_an_unknown_class_does_not_draw_a_new_batch_along():
+    rng = np.random.default_rng(0)
+    truth = np.append(np.arange(600) % K, np.full(800, K))
+    view = rng.normal(rng.normal(size=(K + 1, 40))[truth])
+    view[400:] += rng.normal(size=40)
+    model = FastMVC(K, random_state=0).fit([view[:400]])
+    labels = np.append(model.labels_, model.predict([view[400:]], batch="new")[:200])
+    assert adjusted_rand_score(truth[:600], labels) > 0.97
+
+
+def test_a_new_batch_may_be_absent_from_every_view():
+    assert fitted().predict([np.full((3, 20), np.nan), None], batch="d").tolist() == [-1] * 3

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from fastmvc._backend.arrays import lift_rows, normalize_rows, squared_norms
+from fastmvc._backend.assign import nearest_distances
 from fastmvc._backend.rows import sample_rows
 from fastmvc._solvers.kmeans import quantize
 
@@ -18,7 +19,7 @@ _CLUSTERS, _ROWS_PER_CLUSTER = 64, 30
 # In each round, the fall in cosine that divides a row's membership of a cluster by e.
 _SOFTNESS = (0.16, 0.12, 0.09, 0.07, 0.05, 0.05, 0.05, 0.05)
 _HARD = 0.1
-_MIX_STEPS = 3
+_MIX_STEPS = 10
 # The ridge of a batch's offset in one cluster, over its rows in the mean cluster.
 _RIDGE = 0.2
 
@@ -36,10 +37,15 @@ class Correction:
     offsets: np.ndarray
 
     @classmethod
-    def none(cls, lift: float, centers: np.ndarray, n_batches: int) -> "Correction":
+    def none(cls, lift: float, width: int, n_batches: int) -> "Correction":
         """One that leaves these batches where they are."""
-        shape = n_batches, *centers.shape
-        return cls(lift, centers, np.ones(shape[:2], np.float32), np.zeros(shape, np.float32))
+        zeros = np.zeros((1 + n_batches, 1, width), np.float32)
+        return cls(lift, zeros[0], np.ones((n_batches, 1), np.float32), zeros[1:])
+
+    @property
+    def overall(self) -> np.ndarray:
+        """Each batch's mean offset."""
+        return np.einsum("bc,bcd->bd", self.shares, self.offsets)
 
     @cached_property
     def _directions(self) -> np.ndarray:
@@ -61,11 +67,15 @@ class Correction:
             result[rows] -= _softmax(scores) @ np.concatenate(self.offsets[own])
         return result
 
-    def extended(self, parts: list[np.ndarray]) -> "Correction":
-        """With further batches, which these `parts` stand for, moved to the same centers."""
-        new = fit_correction(parts, self.lift, np.random.default_rng(0), self.centers)
-        shares, offsets = np.vstack([self.shares, new.shares]), [self.offsets, new.offsets]
-        return replace(self, shares=shares, offsets=np.concatenate(offsets))
+    def extended(self, overall: np.ndarray) -> "Correction":
+        """With further batches, each of which has one offset in all clusters."""
+        offsets = np.repeat(overall[:, None], len(self.centers), 1)
+        shares = np.full(offsets.shape[:2], 1 / len(self.centers), np.float32)
+        return replace(
+            self,
+            shares=np.vstack([self.shares, shares]),
+            offsets=np.vstack([self.offsets, offsets]),
+        )
 
 
 def rows_by_batch(
@@ -77,24 +87,37 @@ def rows_by_batch(
     return [rows[sample_rows(len(rows), size, rng)] for rows in groups]
 
 
+def offset_from(reference: np.ndarray, part: np.ndarray, lift: float) -> np.ndarray:
+    """The one offset of a new batch, from some of its rows. It is nil unless it brings them closer.
+
+    They are clustered together with the `reference` points, so that a class which those lack gets
+    clusters of its own, and does not draw the batch toward another.
+    """
+    correction = fit_correction([reference, part], lift, np.random.default_rng(0), is_local=False)
+    offset, targets = correction.overall[1] - correction.overall[0], lift_rows(reference, lift)
+    part = part[squared_norms(part) > 0]
+    before, after = (
+        np.sqrt(nearest_distances(lift_rows(rows, lift), targets)).sum()
+        for rows in (part, part - offset)
+    )
+    return offset * (after < before)
+
+
 def fit_correction(
-    parts: list[np.ndarray], lift: float, rng: np.random.Generator, fixed: np.ndarray | None = None
+    parts: list[np.ndarray], lift: float, rng: np.random.Generator, is_local: bool = True
 ) -> Correction:
-    """From some rows of each batch. The centers are found, unless they are `fixed`."""
+    """From some rows of each batch. Unless it `is_local`, a batch moves as a whole to the end."""
     parts = corrected = [part[squared_norms(part) > 0] for part in parts]
     n_rows = np.array([len(part) for part in parts], np.float32)
     n_clusters = int(np.clip(n_rows.sum() // _ROWS_PER_CLUSTER, 1, _CLUSTERS))
     for softness in _SOFTNESS:
         points = lift_rows(np.vstack(corrected), lift)
-        if fixed is None:
-            directions = normalize_rows(quantize(points, n_clusters, rng))
-        else:
-            directions = lift_rows(fixed, lift)
+        directions = normalize_rows(quantize(points, n_clusters, rng))
         memberships = _softmax(points @ (directions.T / softness))
         weights = list(map(_by_own_mix, np.split(memberships, n_rows.cumsum(dtype=int)[:-1])))
         counts = np.array([own.sum(0) for own in weights])
         sums = np.array([own.T @ part for own, part in zip(weights, parts, strict=True)])
-        centers, offsets = _regress(counts, sums, fixed, is_local=softness < _HARD)
+        centers, offsets = _regress(counts, sums, is_local and softness < _HARD)
         corrected = [x - w @ o for x, w, o in zip(parts, weights, offsets, strict=True)]
     return Correction(lift, centers, counts / np.maximum(n_rows, 1)[:, None], offsets)
 
@@ -110,25 +133,19 @@ def _by_own_mix(memberships: np.ndarray) -> np.ndarray:
     return memberships * prior / (memberships @ prior)[:, None]
 
 
-def _regress(
-    counts: np.ndarray, sums: np.ndarray, fixed: np.ndarray | None, is_local: bool
-) -> tuple[np.ndarray, np.ndarray]:
+def _regress(counts: np.ndarray, sums: np.ndarray, is_local: bool) -> tuple[np.ndarray, np.ndarray]:
     """Centers and offsets by ridge regression, from each batch's count and sum in each cluster.
 
     A batch's overall offset compares it with the others within clusters, so it does not depend on
     the mix of clusters. If they are to be `is_local`, each cluster adds what is left there.
     """
-    n_rows = counts.sum(1)
-    if fixed is None:  # The centers are eliminated from the normal equations.
-        spread = counts / (counts.sum(0) + 1e-9)
-        normal = np.diag(n_rows + 1) - spread @ counts.T
-        overall = np.linalg.solve(normal, sums.sum(1) - spread @ sums.sum(0))[:, None]
-    else:
-        overall = ((sums.sum(1) - counts @ fixed) / (n_rows + 1)[:, None])[:, None]
+    # The centers are eliminated from the normal equations.
+    spread = counts / (counts.sum(0) + 1e-9)
+    normal = np.diag(counts.sum(1) + 1) - spread @ counts.T
+    overall = np.linalg.solve(normal, sums.sum(1) - spread @ sums.sum(0))[:, None]
     shrinkage = 1 / (counts + 1 + _RIDGE * counts.mean(1, keepdims=True))[..., None]
     counts, sums = counts[..., None], sums - counts[..., None] * overall
-    means = (sums * shrinkage).sum(0) / ((counts * shrinkage).sum(0) + 1e-12)
-    centers = means if fixed is None else fixed
+    centers = (sums * shrinkage).sum(0) / ((counts * shrinkage).sum(0) + 1e-12)
     return centers, overall + (sums - counts * centers) * shrinkage * is_local
 
 

@@ -71,8 +71,7 @@ def add_rows(
             found = sketch_neighbors(coordinates.merges, number, sketch, present, n_slots, rng)
             own = np.empty((len(joining), 0), np.int32)
             depth = _depth(n_slots, len(joining) / len(sketch))
-            # Where rows come in batches, their own neighbors would pass for a batch effect.
-            if depth and batches is None and has_views[number].sum() >= _FEWEST_ROWS:
+            if depth and has_views[number].sum() >= _FEWEST_ROWS:
                 own = _own_neighbors(state, number, views[number], Samples(new, joining))
             lists = _updated(lists[: len(kept)], own[:, :depth], found)
         buffer = buffer.merged(lists, number, np.sqrt(state.view_weights))
