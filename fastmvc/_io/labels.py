@@ -29,12 +29,11 @@ def as_classes(data: Any) -> np.ndarray | None:
     return ones.argmax(axis=1) if is_one_hot else None
 
 
-def offer_series(labels: Part, found: Found) -> None:
-    """Record a pandas series as labels if its name says so. MuData's copies have a colon."""
-    if (name := labels.name) == found.label_column or (found.is_label(name) and ":" not in name):
-        values = labels.data.astype(object).where(labels.data.notna(), None).to_numpy()
-        if labels.data.dtype.kind != "f" or are_whole(values.astype(float)):
-            found.add_labels(replace(labels, data=values))
+def add_series(labels: Part, found: Found) -> None:
+    """Record a pandas series as labels, unless it holds fractions."""
+    values = labels.data.astype(object).where(labels.data.notna(), None).to_numpy()
+    if labels.data.dtype.kind != "f" or are_whole(values.astype(float)):
+        found.add_labels(replace(labels, data=values))
 
 
 def take_matrices(found: Found) -> None:
@@ -48,6 +47,7 @@ def take_matrices(found: Found) -> None:
         elif not (is_named and (found.labels_only or names.says_labels(matrix.name))):
             continue
         found.matrices.remove(matrix)
+        found.annotations.append(matrix)
         if not (found.labels_only and found.label_column):
             advice = f"{flag('label_column', 'NAME')} chooses its labels"
             found.note(matrix.path, f"is no view; {advice}")
@@ -73,6 +73,18 @@ def _tidy(values: list[Any]) -> np.ndarray:
 
 def choose(found: Found, ids: np.ndarray | None, n_samples: int, moved: bool) -> np.ndarray | None:
     """The best labels, in the samples' order. If the views `moved`, a position means nothing."""
+    fitting = _fitting(found, ids, n_samples, moved)
+    if (best := next(iter(fitting), None)) is None:
+        return None
+    found.note(best.path, f"the labels are {best.name!r}")
+    if others := list(dict.fromkeys(part.name for part in fitting if part.name != best.name)):
+        found.note(best.path, f"for {listing(others)}, pass {flag('label_column', others[0])}")
+    copies = {part.path: fitting[part] for part in reversed(fitting) if part.name == best.name}
+    return _merge(best, [*copies.values()]) if len(copies) > 1 else fitting[best]
+
+
+def _fitting(found: Found, ids: Any, n_samples: int, moved: bool) -> dict[Part, np.ndarray]:
+    """The sets of labels that line up with the samples and divide them into classes, best first."""
     fitting = {}
     for labels in sorted(found.labels, key=lambda labels: labels.rank):
         try:
@@ -85,13 +97,7 @@ def choose(found: Found, ids: np.ndarray | None, n_samples: int, moved: bool) ->
         if len(fitting) > 1 or not found.labels_only:
             found.note(labels.path, f"{labels.name!r} does not divide the samples into classes")
             del fitting[labels]
-    if (best := next(iter(fitting), None)) is None:
-        return None
-    found.note(best.path, f"the labels are {best.name!r}")
-    if others := list(dict.fromkeys(part.name for part in fitting if part.name != best.name)):
-        found.note(best.path, f"for {listing(others)}, pass {flag('label_column', others[0])}")
-    copies = {part.path: fitting[part] for part in reversed(fitting) if part.name == best.name}
-    return _merge(best, [*copies.values()]) if len(copies) > 1 else fitting[best]
+    return fitting
 
 
 def _are_classes(values: np.ndarray) -> bool:

@@ -1,8 +1,9 @@
 """`read_views` and `read_labels`."""
 
 import os
+import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from fastmvc._input.dataset import Dataset
 from fastmvc._input.ids import unite
 from fastmvc._io import ambiguous, labels, names, samples
 from fastmvc._io.found import Found, Part, flag
-from fastmvc._io.orientation import orient
+from fastmvc._io.orientation import orient, take_shared_ids
 from fastmvc._io.sources import read_paths
 from fastmvc._optional import require
 
@@ -27,6 +28,7 @@ def read_views(
     variables: Sequence[str] | None = None,
     n_samples: int | None = None,
     known_ids: Any = None,
+    known_features: Iterable[str] = (),
 ) -> Dataset:
     """Read views, with their labels and sample IDs, from files and folders.
 
@@ -51,6 +53,9 @@ def read_views(
         The variables, modalities, sheets or columns to read, in the files that have them.
     n_samples, known_ids : optional
         The number and the IDs of the samples expected. They break a tie between rows and columns.
+    known_features : iterable of str, optional
+        The features that a model needs. They tell how a table lies, and its other columns
+        need not hold numbers.
 
     Returns
     -------
@@ -74,16 +79,21 @@ def read_views(
         raise ValueError("samples_in must be 'rows' or 'columns', and decimal '.' or ','")
     chosen = [variables] if isinstance(variables, str) else list(variables or ())
     found = Found(samples_in, id_column, label_column, header, decimal, chosen)
+    found.known_features = frozenset(known_features)
     known_ids = _read(paths, found, known_ids, n_samples)
+    for message in found.warnings:
+        warnings.warn(message, stacklevel=2)
     if not found.matrices:
         problem = "found no numeric matrix of samples and features."
         raise ValueError(" ".join([f"{', '.join(map(str, paths))}: {problem}", *found.notes]))
     orient(found, n_samples, known_ids)
+    take_shared_ids(found)
     for table in (m for m in found.matrices if m.is_table and m.samples_in == "columns"):
         samples.drop_annotations(table, found)
         labels.take_rows(table, found)
     found.check_used()
     ambiguous.refuse_numbers(found)
+    samples.refuse_parts(found)
     samples.apply_masks(found)
     return _assemble(found)
 
@@ -114,18 +124,7 @@ def _assemble(found: Found) -> Dataset:
     matrices = dict(zip(_unique_names(found.matrices), found.matrices, strict=True))
     ids: dict[str, Any] = {name: samples.ids_of(m, found) for name, m in matrices.items()}
     samples.check_pairing(ids, found)
-    first = found.matrices[0]
-    union: Any = first.row_names
-    places: dict[str, Any] = dict.fromkeys(ids)
-    # Matching IDs costs a third of the parsing, and files most often have the same ones in order.
-    if not (first.distinct and all(np.array_equal(union, own) for own in ids.values())):
-        try:
-            union, places = unite(ids, {name: m.n_samples for name, m in matrices.items()})
-        except ValueError as error:
-            advice = f". To take other IDs, pass {flag('id_column', 'NAME', 'none')}"
-            if any(matrix.path == first.path for matrix in found.matrices[1:]):
-                advice += f"; to choose among a file's views, {flag('variables', first.name)}"
-            raise ValueError(f"{error}{advice * first.is_table}") from None
+    first, (union, places) = found.matrices[0], _unite(matrices, ids)
     n_samples = first.n_samples if union is None else len(union)
     dataset = Dataset({}, sample_ids=union, files=found.files)
     for name, matrix in matrices.items():
@@ -144,6 +143,21 @@ def _assemble(found: Found) -> Dataset:
     dataset.labels = labels.choose(found, union, n_samples, moved)
     dataset.notes = list(dict.fromkeys(found.notes))
     return dataset
+
+
+def _unite(matrices: dict[str, Part], ids: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    first, *others = matrices.values()
+    # Matching IDs costs a third of the parsing, and files most often have the same ones in order.
+    union: Any = first.row_names
+    if first.distinct and all(np.array_equal(union, own) for own in ids.values()):
+        return union, dict.fromkeys(ids)
+    try:
+        return unite(ids, {name: matrix.n_samples for name, matrix in matrices.items()})
+    except ValueError as error:
+        advice = f". To take other IDs, pass {flag('id_column', 'NAME', 'none')}"
+        if any(matrix.path == first.path for matrix in others):
+            advice += f"; to choose among a file's views, {flag('variables', first.name)}"
+        raise ValueError(f"{error}{advice * first.is_table}") from None
 
 
 def _unique_names(matrices: list[Part]) -> list[str]:

@@ -1,6 +1,6 @@
 """Which rows of a matrix are samples, what they are called, and whether they can be paired."""
 
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -49,7 +49,7 @@ def apply_masks(found: Found) -> None:
     Files disagree on whether 1 means present or missing, and some keep the mask of another
     experiment. So a mask counts only if every sample that it marks as absent is blank in the view.
     """
-    for (path, name), masks in groupby(found.masks, lambda m: (m.path, m.group or m.name)):
+    for (path, name), masks in groupby(found.masks, lambda m: (m.path, m.title)):
         views = [matrix for matrix in found.matrices if matrix.path == path] or found.matrices
         parts = [mask.data.toarray() if issparse(mask.data) else mask.data[...] for mask in masks]
         for absences in _readings(parts, len(views), views[0].n_samples):
@@ -107,6 +107,16 @@ def ids_of(matrix: Part, found: Found) -> np.ndarray | None:
     # V1, V2 and so on are R's names for nameless columns, and 0, 1 those of pandas.
     numbered = ids is matrix.column_names and ids[0] in ("V1", "0") and names.are_generated(ids)
     return None if numbered and matrix.is_table else ids
+
+
+def refuse_parts(found: Found) -> None:
+    for first, second in pairwise(found.matrices):
+        alike = np.array_equal(first.column_names, second.column_names)  # type: ignore[arg-type]
+        if first.is_table and alike and names.are_parts(first.path, second.path):
+            raise ValueError(
+                f"{first} and {second} may be parts of one table: join them, or pass a folder of "
+                "Parquet parts as NAME.parquet. If they are views, name them by what they hold"
+            )
 
 
 def check_pairing(ids: dict[str, Any], found: Found) -> None:
