@@ -172,3 +172,12 @@ def test_an_unknown_class_does_not_draw_a_new_batch_along():
 
 def test_a_new_batch_may_be_absent_from_every_view():
     assert fitted().predict([np.full((3, 20), np.nan), None], batch="d").tolist() == [-1] * 3
+
+
+def test_opposite_mixes_of_two_classes_are_no_batch_effect():
+    rng, batch = np.random.default_rng(0), np.arange(800) // 400
+    truth = (np.arange(800) % 4 == 0) ^ batch
+    views = [rng.normal(rng.normal(size=(2, width))[truth]) for width in (20, 30)]
+    model = FastMVC(random_state=0).fit(rows_of(views, slice(400)), batch=0)
+    model.partial_fit(rows_of(views, slice(400, None)), batch=1)
+    assert adjusted_rand_score(truth, model.labels_) == 1

@@ -47,6 +47,22 @@ def test_a_new_group_gets_the_next_number():
     assert_array_equal(labels[len(before) :] == 4, truth[is_late] == 4)
 
 
+def test_a_known_group_that_surges_keeps_its_number():
+    views, truth = blobs(2400)
+    is_first, model = np.arange(2400) < 160, FastMVC(random_state=0)
+    before = model.fit(rows_of(views, is_first)).labels_
+    model.partial_fit(rows_of(views, ~is_first & ((truth == 0) | (np.arange(2400) < 220))))
+    assert model.n_clusters_ == K
+    assert_array_equal(model.labels_[:160], before)
+
+
+def test_many_new_rows_may_divide_a_cluster_of_a_small_start():
+    views, truth = blobs(600)
+    model = FastMVC(K - 1, random_state=0).fit(rows_of(views, slice(40)))
+    model.set_params(n_clusters="auto").partial_fit(rows_of(views, slice(40, None)))
+    assert adjusted_rand_score(truth, model.labels_) == 1
+
+
 def test_new_modes_are_set_apart_together_where_one_is_plainly_new():
     n_old, sizes = [280, 1, 0, 100, 0, 0, 0], [300, 40, 3, 110, 3, 30, 4]
     is_old = np.concatenate([np.arange(size) < n for n, size in zip(n_old, sizes, strict=True)])

@@ -16,8 +16,8 @@ from fastmvc._solvers.kmeans import quantize
 
 _ROWS, _LEAST_ROWS = 8192, 256
 _CLUSTERS, _ROWS_PER_CLUSTER = 64, 30
-# In each round, the fall in cosine that divides a row's membership of a cluster by e.
-_SOFTNESS = (0.16, 0.12, 0.09, 0.07, 0.05, 0.05, 0.05, 0.05)
+# The softness of each round, over the variance of the unit rows. A large lift makes that small.
+_SOFTNESS = (0.3, 0.2, 0.15, 0.12, 0.09, 0.09, 0.09, 0.09)
 _HARD = 0.1
 _MIX_STEPS = 10
 # The ridge of a batch's offset in one cluster, over its rows in the mean cluster.
@@ -28,10 +28,12 @@ _RIDGE = 0.2
 class Correction:
     """Batch b has the share `shares[b, c]` of its rows around `centers[c]` + `offsets[b, c]`.
 
-    Rows are compared by angle, once the constant `lift` has joined them.
+    Rows are compared by angle, once the constant `lift` has joined them. A fall in cosine of
+    `softness` divides a row's membership of a cluster by e.
     """
 
     lift: float
+    softness: float
     centers: np.ndarray
     shares: np.ndarray
     offsets: np.ndarray
@@ -40,7 +42,7 @@ class Correction:
     def none(cls, lift: float, width: int, n_batches: int) -> "Correction":
         """One that leaves these batches where they are."""
         zeros = np.zeros((1 + n_batches, 1, width), np.float32)
-        return cls(lift, zeros[0], np.ones((n_batches, 1), np.float32), zeros[1:])
+        return cls(lift, 1.0, zeros[0], np.ones((n_batches, 1), np.float32), zeros[1:])
 
     @property
     def overall(self) -> np.ndarray:
@@ -51,7 +53,7 @@ class Correction:
     def _directions(self) -> np.ndarray:
         """Where each batch has each cluster, scaled so that a product is a log membership."""
         places = (self.centers + self.offsets).astype(np.float32)
-        directions = lift_rows(places.reshape(-1, places.shape[2]), self.lift) / _SOFTNESS[-1]
+        directions = lift_rows(places.reshape(-1, places.shape[2]), self.lift) / self.softness
         return directions.reshape(*places.shape[:2], -1)
 
     def __call__(self, coordinates: np.ndarray, batches: np.ndarray | None = None) -> np.ndarray:
@@ -110,16 +112,18 @@ def fit_correction(
     parts = corrected = [part[squared_norms(part) > 0] for part in parts]
     n_rows = np.array([len(part) for part in parts], np.float32)
     n_clusters = int(np.clip(n_rows.sum() // _ROWS_PER_CLUSTER, 1, _CLUSTERS))
+    variance = float(lift_rows(np.vstack(parts), lift).var(0).sum()) + 1e-6
     for softness in _SOFTNESS:
         points = lift_rows(np.vstack(corrected), lift)
         directions = normalize_rows(quantize(points, n_clusters, rng))
-        memberships = _softmax(points @ (directions.T / softness))
+        memberships = _softmax(points @ (directions.T / (softness * variance)))
         weights = list(map(_by_own_mix, np.split(memberships, n_rows.cumsum(dtype=int)[:-1])))
         counts = np.array([own.sum(0) for own in weights])
         sums = np.array([own.T @ part for own, part in zip(weights, parts, strict=True)])
         centers, offsets = _regress(counts, sums, is_local and softness < _HARD)
         corrected = [x - w @ o for x, w, o in zip(parts, weights, offsets, strict=True)]
-    return Correction(lift, centers, counts / np.maximum(n_rows, 1)[:, None], offsets)
+    shares = counts / np.maximum(n_rows, 1)[:, None]
+    return Correction(lift, softness * variance, centers, shares, offsets)
 
 
 def _by_own_mix(memberships: np.ndarray) -> np.ndarray:

@@ -137,6 +137,7 @@ _PREDICTOR = Record(
 _CORRECTION = Record(
     Correction,
     lift=Value("predictor/batches/lift", float, int),
+    softness=Value("predictor/batches/softness", float),
     centers=Array("predictor/batches/centers", float32, "batch clusters", "coordinates"),
     shares=Array("predictor/batches/shares", float32, "batches", "batch clusters"),
     offsets=Array("predictor/batches/offsets", float32, "batches", "batch clusters", "coordinates"),

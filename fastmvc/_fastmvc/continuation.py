@@ -15,8 +15,8 @@ from fastmvc._fastmvc.modes import Separation
 from fastmvc._fastmvc.partition import Partition, corrected, partition_from
 from fastmvc._solvers.kmeans import kmeans_from
 
-# The share of the earlier rows that may change their cluster for the sake of a better partition,
-# and the most of them for each new row.
+# Earlier rows may change their cluster for the sake of a better partition: up to this share of
+# their number, or of the new rows' if that is more, and at most this many for each new row.
 _MOVED, _MOVED_PER_ROW = 0.09, 2
 # The shares of the centers that are offered another place, in the order in which they are tried.
 _OFFERED = 0.2, 0.07, 0.0
@@ -69,7 +69,8 @@ def _with_new_topics(found: Partition, is_old: np.ndarray) -> np.ndarray:
 
 
 def _allowed_moves(is_old: np.ndarray) -> float:
-    return float(min(_MOVED * is_old.sum(), _MOVED_PER_ROW * (~is_old).sum()))
+    n_old, n_new = is_old.sum(), (~is_old).sum()
+    return float(min(_MOVED * max(n_old, n_new), _MOVED_PER_ROW * n_new))
 
 
 def _overlap(first: np.ndarray, second: np.ndarray, width: int = 0) -> np.ndarray:
@@ -80,10 +81,12 @@ def _overlap(first: np.ndarray, second: np.ndarray, width: int = 0) -> np.ndarra
 def _adopted(labels: np.ndarray, is_old: np.ndarray, found: np.ndarray) -> np.ndarray:
     """`labels`, with as many of the `found` clusters put in as the allowed moves pay for.
 
-    Those that continue no earlier cluster come first. No cluster is given up, and so no number.
+    Those that move the fewest rows for their size come first. No number is given up.
     """
     table = _overlap(labels[is_old], found[is_old], found.max() + 1)
-    table[:, table.sum(0) < _FEW_EARLIER * is_old.mean() * np.bincount(found)] = 0
+    # A cluster of mostly new rows continues an earlier one only if it has most of that one's rows.
+    is_new = table.sum(0) < _FEW_EARLIER * is_old.mean() * np.bincount(found)
+    table[is_new & (2 * table <= table.sum(1, keepdims=True))] = 0
     earlier, heirs = linear_sum_assignment(-table)
     is_match = table[earlier, heirs] > 0
     numbers = len(table) + np.arange(table.shape[1])
@@ -91,7 +94,7 @@ def _adopted(labels: np.ndarray, is_old: np.ndarray, found: np.ndarray) -> np.nd
     may_move = ~is_old | np.isin(labels, numbers)
     moved = np.bincount(found, is_old & may_move & (numbers[found] != labels))
     is_taken, left = np.zeros(len(moved), bool), _allowed_moves(is_old)
-    for cluster in np.lexsort((moved, numbers < len(table))):
+    for cluster in np.argsort(moved / np.bincount(found), kind="stable"):
         if moved[cluster] <= left:
             is_taken[cluster], left = True, left - moved[cluster]
     return np.where(is_taken[found] & may_move, numbers[found], labels)
