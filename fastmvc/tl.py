@@ -165,6 +165,8 @@ def _chosen(
 
 
 def _column(data: Any, key: str, is_aligned: bool) -> Any:
+    if isinstance(key, list | tuple):
+        raise TypeError("batch_key names one column: join the names in several into a new one")
     frames = [part.obs for part in (data, *getattr(data, "mod", {}).values()) if key in part.obs]
     if not frames:
         raise ValueError(f"batch_key={key!r} is no column of obs")

@@ -9,7 +9,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import fastmvc
 from fastmvc import CCMVCFSF, FastMVC
-from fastmvc._continual.correction import _regress
+from fastmvc._continual.correction import _regress, fit_correction
+from fastmvc._fastmvc.signal import lift_of
 from tests.data import K, blobs, frame, rows_of
 
 MIXES = [[0.55, 0.25, 0.1, 0.1], [0.1, 0.1, 0.25, 0.55], [0.25, 0.25, 0.25, 0.25]]
@@ -177,7 +178,25 @@ def test_a_new_batch_may_be_absent_from_every_view():
 def test_opposite_mixes_of_two_classes_are_no_batch_effect():
     rng, batch = np.random.default_rng(0), np.arange(800) // 400
     truth = (np.arange(800) % 4 == 0) ^ batch
-    views = [rng.normal(rng.normal(size=(2, width))[truth]) for width in (20, 30)]
-    model = FastMVC(random_state=0).fit(rows_of(views, slice(400)), batch=0)
-    model.partial_fit(rows_of(views, slice(400, None)), batch=1)
-    assert adjusted_rand_score(truth, model.labels_) == 1
+    rows = rng.normal(6 * truth[:, None] * np.eye(3)[0]).astype(np.float32)
+    rows -= rows.mean(0)
+    correction = fit_correction([rows[:400], rows[400:]], lift_of(rows), rng)
+    assert np.abs(correction.overall).max() < 0.3
+
+
+@pytest.mark.parametrize(
+    "names", [pd.date_range("2024-01-01", periods=3), pd.Index([1.0, 2.0, 3.0])]
+)
+def test_one_name_means_the_same_batch_as_in_a_column(names):
+    model = FastMVC(K, random_state=0).fit(VIEWS, batch=pd.Series(names.repeat(300)))
+    model.partial_fit(rows_of(VIEWS, [0]), batch=names[0])
+    assert len(model._model.state.samples.batches.names) == 3
+
+
+def test_no_class_is_left_divided_by_a_batchs_effect_on_its_own_genes():
+    rng = np.random.default_rng(2)
+    truth, batch = rng.choice(5, 3600, p=[0.4, 0.3, 0.15, 0.1, 0.05]), rng.integers(2, size=3600)
+    rates = rng.lognormal(-2, 1, 1500) * np.where(rng.random((5, 1500)) < 0.1, 6, 1)[truth]
+    rates *= (rng.lognormal(0, 0.5, (2, 1500)) * [[1], [3]])[batch]
+    labels = FastMVC(random_state=0).fit_predict([rng.poisson(rates)], batch=batch)
+    assert adjusted_rand_score(truth, labels) > 0.97

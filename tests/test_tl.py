@@ -106,6 +106,11 @@ def test_an_unknown_key_is_refused(parameter):
         fastmvc.tl.cluster(multimodal(), **{parameter: "typo"})
 
 
+def test_several_batch_keys_are_refused():
+    with pytest.raises(TypeError, match="one column"):
+        fastmvc.tl.cluster(multimodal(), batch_key=["donor", "site"])
+
+
 def test_the_name_of_a_column_is_not_taken_for_one_batch():
     data = anndata.AnnData(A)
     data.obs["donor"] = np.arange(len(A)) % 2

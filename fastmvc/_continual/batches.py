@@ -1,12 +1,13 @@
 """Which batch each sample belongs to."""
 
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any
 
 import numpy as np
 
 from fastmvc._backend.rows import pad_rows
-from fastmvc._input.ids import check_unique, locate
+from fastmvc._input.ids import as_ids, check_unique, locate
 from fastmvc._input.intake import View, as_view
 from fastmvc._input.markers import Partition
 from fastmvc._input.sample_index import SampleIndex
@@ -48,7 +49,7 @@ class Batches:
 
 def of_view(given: Any, view: View) -> Any:
     """Names that have no IDs, and are as many as a view's rows, with the IDs of those rows."""
-    given = np.full(view.n_rows, given) if np.isscalar(given) else given
+    given = np.full(view.n_rows, given) if _is_one_name(given) else given
     if given is None or view.ids is None or np.shape(given) != (view.n_rows,):
         return given
     return (
@@ -56,10 +57,16 @@ def of_view(given: Any, view: View) -> Any:
     )
 
 
+def _is_one_name(given: Any) -> bool:
+    return np.isscalar(given) or isinstance(given, date)
+
+
 def _checked(given: Any, index: SampleIndex) -> tuple[list[str], np.ndarray]:
     """The names, and each sample's position among them or −1."""
-    if given is None or np.isscalar(given):
-        return [str(given)] * (given is not None), np.full(index.n_samples, -(given is None))
+    if given is None:
+        return [], np.full(index.n_samples, -1)
+    if _is_one_name(given):
+        return as_ids([given]).astype(str).tolist(), np.full(index.n_samples, 0)
     view = as_view("batch", given if isinstance(given, Partition) else Partition(given))
     if view.classes is None:
         raise ValueError(f"batch must be one name for each sample, not of shape {view.data.shape}")

@@ -18,10 +18,8 @@ _ROWS, _LEAST_ROWS = 8192, 256
 _CLUSTERS, _ROWS_PER_CLUSTER = 64, 30
 # The softness of each round, over the variance of the unit rows. A large lift makes that small.
 _SOFTNESS = (0.3, 0.2, 0.15, 0.12, 0.09, 0.09, 0.09, 0.09)
-_HARD = 0.1
+_HARD = 0.16
 _MIX_STEPS = 10
-# The ridge of a batch's offset in one cluster, over its rows in the mean cluster.
-_RIDGE = 0.2
 
 
 @dataclass(frozen=True)
@@ -147,8 +145,8 @@ def _regress(counts: np.ndarray, sums: np.ndarray, is_local: bool) -> tuple[np.n
     spread = counts / (counts.sum(0) + 1e-9)
     normal = np.diag(counts.sum(1) + 1) - spread @ counts.T
     overall = np.linalg.solve(normal, sums.sum(1) - spread @ sums.sum(0))[:, None]
-    shrinkage = 1 / (counts + 1 + _RIDGE * counts.mean(1, keepdims=True))[..., None]
     counts, sums = counts[..., None], sums - counts[..., None] * overall
+    shrinkage = 1 / (counts + 1)
     centers = (sums * shrinkage).sum(0) / ((counts * shrinkage).sum(0) + 1e-12)
     return centers, overall + (sums - counts * centers) * shrinkage * is_local
 
