@@ -238,9 +238,9 @@ def is_isolated(graph, inside, other, roughness, usual_retention):
     return is_tight or (is_cut_off and 10 ** (inside.sum() + 1.0) > len(graph))
 
 
-def valley(graph, points, smaller, larger, z_score):
+def valley(graph, points, smaller, larger, z_score, surplus=1):
     """The least ratio of the density to its lower peak between two clusters, plus a margin for
-    chance, where it is under 0.8 without.
+    chance, where it is under 0.8 without. There are `surplus` times too many clusters to trust it.
 
     Eight rows of the smaller stand for it in counting its neighbors in other clusters."""
     start, line = points[smaller].mean(0), points[larger].mean(0) - points[smaller].mean(0)
@@ -251,6 +251,8 @@ def valley(graph, points, smaller, larger, z_score):
     counts = np.histogram(positions, np.arange(-2, 15), weights=weights)[0]
     density = np.convolve(counts, np.ones(3), "valid")
     peaks = np.array([min(density[: i + 1].max(), density[i:].max()) for i in range(len(density))])
+    if np.sum(counts[2:-2] < 0.1) < 7:
+        z_score = np.sqrt(z_score**2 + 2 * np.log(surplus))
     ratios = (density + z_score * np.sqrt(peaks + density)) / np.maximum(peaks, 1e-30)
     return ratios[density < 0.8 * peaks].min(initial=np.inf)
 

@@ -15,12 +15,15 @@ from fastmvc._backend.arrays import Sparse
 from fastmvc._continual import coordinates
 from fastmvc._fastmvc import discovery, graph, modes, signal, sketch, start, tree
 from fastmvc._fastmvc.leaves import Leaves
+from fastmvc._fastmvc.separation import Separation
 from fastmvc._fastmvc.view_weights import ViewAgreement
 from fastmvc._solvers import hartigan
 from tests import plain_fastmvc as plain
 from tests.data import K, classes, dense_view, generators
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*no agreement")
+
+NO_STEPS = np.zeros((0, 4), np.float32)
 
 
 def gram(points):
@@ -189,8 +192,8 @@ def test_the_tree_above_the_clusters_ignores_their_inner_edges(rng):
 def test_the_separation_that_clusters_need(rng, credit):
     edges, points, labels = scene(rng, noise=rng.choice([0.2, 0.4, 1]))
     smoothed = points + rng.uniform(0.3, 2) * (plain.smooth(edges, points) - points)
-    found = modes.Separation.of(
-        single(points), Leaves.of(stored(edges), single(smoothed), labels), credit
+    found = Separation.of(
+        single(points), Leaves.of(stored(edges), single(smoothed), labels), credit, NO_STEPS
     )
     kept = [edges[rows][:, rows].sum() / edges[rows].sum() for rows in labels[:, None] == labels]
     assert_allclose(found.usual_retention, np.median(kept), rtol=1e-4)
@@ -205,7 +208,7 @@ def test_the_separation_that_clusters_need(rng, credit):
 def test_which_clusters_are_isolated(roughness, usual):
     labels, points = np.repeat([0, 1, 2, 3], [1, 8, 70, 211]), np.eye(290, 2, dtype=np.float32)
     pairs = np.array([[0, 3], [1, 2], [2, 3], [3, 1]])
-    separation = modes.Separation(1, 1, roughness, usual, points, np.ones(290))
+    separation = Separation(1, 1, roughness, usual, points, np.ones(290), NO_STEPS)
     for weight in np.geomspace(1e-6, 1e-2, 50):
         edges = np.where(labels[:, None] == labels, 0.01, weight)
         leaves = Leaves.of(stored(edges), points, labels)
@@ -215,18 +218,29 @@ def test_which_clusters_are_isolated(roughness, usual):
         assert_array_equal(separation.is_isolated(leaves.links, leaves.sizes, pairs), expected)
 
 
-@given(generators)
-def test_the_valley_test_turns_at_the_plain_depth(rng):
-    edges, points, labels = scene(rng, noise=0.7)
-    leaves, own = Leaves.of(stored(edges), single(points), labels), np.arange(4)
-    pair = np.argsort(leaves.sizes)[np.sort(rng.choice(4, 2, replace=False))]
+@given(generators, st.sampled_from([4, 16]))
+def test_the_valley_test_turns_at_the_plain_depth(rng, n_clusters):
+    edges, points, labels = scene(rng, n_clusters, 0.7)
+    leaves, own = Leaves.of(stored(edges), single(points), labels), np.arange(n_clusters)
+    pair = np.argsort(leaves.sizes)[np.sort(rng.choice(n_clusters, 2, replace=False))]
     members, z_score = (np.flatnonzero(labels == label) for label in pair), rng.uniform(1, 3)
-    depth = plain.valley(edges, points, *members, z_score)
-    separation = modes.Separation.of(leaves.points, leaves, 1)
+    depth = plain.valley(edges, points, *members, z_score, max(n_clusters / 8, 1))
+    # At this roughness and retention, no cluster is isolated.
+    separation = Separation(1, z_score, -1.0, 1, leaves.points, np.ones(len(points)), NO_STEPS)
     for margin in -1e-3, 1e-3:
-        asked = replace(separation, valley=depth + margin, z_score=z_score)
-        found = modes._has_valley(leaves, own, pair[None], *leaves.clusters(own), asked)
+        asked = replace(separation, valley=depth + margin)
+        found = asked.are_distinct(leaves, own, leaves.links, pair[None])
         assert found == [margin > 0 and depth < np.inf]
+
+
+def test_the_steps_of_a_lattice_are_those_between_its_rows():
+    rng = np.random.default_rng(0)
+    ratings = rng.integers(5, size=(3000, 2)) * [1, 0.25]
+    views = [np.c_[ratings, rng.normal(size=(3000, 20))], rng.normal(size=(3000, 8))]
+    state = FastMVC(K, random_state=0).fit(views)._whole.state
+    slopes = np.linalg.lstsq(ratings - ratings.mean(0), state.coordinates.fitted)[0] * [[1], [0.25]]
+    found = state.steps[np.argsort(np.abs(state.steps @ slopes[1]))]
+    assert_allclose(found, slopes, atol=0.1 * np.abs(slopes).max())
 
 
 @given(generators, st.integers(2, 5), st.sampled_from([1e-4, 1e-3, 0.1]))

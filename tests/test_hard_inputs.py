@@ -148,10 +148,10 @@ def test_a_small_island_leaves_a_cluster_that_smoothing_has_rippled():
         assert accuracy(truth, fit([gaussians(truth, rng)], 2).labels_) == 1
 
 
-@pytest.mark.parametrize(("k", "size"), [(900, 30), (900, 10), (200, 40)])
+@pytest.mark.parametrize(("k", "size"), [(900, 30), (900, 10), (196, 40)])
 def test_chance_splits_or_joins_none_of_very_many_blobs(rng, k, size):
     truth = of_sizes([size] * k, rng)
-    view = rng.normal(20 * np.c_[truth // 30, truth % 30])
+    view = rng.normal(20 * np.column_stack(np.divmod(truth, k**0.5)))
     assert fit([view], "auto").n_clusters_ == k
 
 
@@ -189,6 +189,24 @@ def test_whole_numbers_do_not_cut_a_cluster_into_layers(seed):
     truth = of_sizes([500] * 4, rng)
     view = np.round(rng.normal(7 * np.c_[0 * truth, truth // 2, truth % 2]) / 1.5)
     assert accuracy(truth, fit([view], 4).labels_) > 0.99
+
+
+@pytest.mark.parametrize(("k", "width", "top"), [(3, 5, 5), (4, 10, 5), (2, 4, 7), (1, 10, 5)])
+def test_ratings_are_not_divided_between_their_values(rng, k, width, top):
+    truth = of_sizes([1200 // k] * k, rng)
+    profiles = np.where(np.arange(width) % k == np.arange(k)[:, None], top - 1, 1.7)
+    model = fit([np.rint(rng.normal(profiles[truth], 0.6)).clip(1, top)], "auto")
+    assert model.n_clusters_ == k
+    assert accuracy(truth, model.labels_) > 0.99
+
+
+def test_idle_categories_beside_measurements_make_no_clusters(rng):
+    truth = of_sizes([400] * 3, rng)
+    categories = rng.integers([2, 3, 5], size=(1200, 3))
+    assert (
+        accuracy(truth, fit([np.c_[rng.normal(9 * np.eye(3)[truth]), categories]], "auto").labels_)
+        > 0.99
+    )
 
 
 def test_a_small_cluster_far_beyond_a_large_one_is_its_own(rng):

@@ -1,5 +1,7 @@
 """A view's base partition H_t, which the paper takes as given."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fastmvc._backend.arrays import Sparse, gram, lift_rows, multiply, squared_norms
@@ -79,8 +81,8 @@ def _smoothing_map(
     if view.partners is None:  # Else the search, which is the cost, has been made.
         rows = np.flatnonzero(view.present)
         rows = rows[sample_rows(len(rows), max(_SMOOTHED_ROWS, 40 * n_clusters), rng)]
-        view = ProjectedView(
-            view.projection, view.scores[rows], view.present[rows], view.is_zero[rows], None
+        view = replace(
+            view, scores=view.scores[rows], present=view.present[rows], is_zero=view.is_zero[rows]
         )
     smoothed, rank = _smoothed(view, rng)
     if has_priors and rank > n_clusters:

@@ -25,18 +25,22 @@ from fastmvc._fastmvc.graph import (
     view_neighbors,
 )
 from fastmvc._fastmvc.hartigan import reassigned
+from fastmvc._fastmvc.leaves import Leaves
 from fastmvc._fastmvc.partition import (
     Partition,
     corrected,
+    fewer_leaves,
     find_leaves,
     partition_from,
 )
 from fastmvc._fastmvc.result import empty_model, fitted_model
+from fastmvc._fastmvc.separation import Separation
 from fastmvc._fastmvc.signal import find_signal
 from fastmvc._fastmvc.sketch import sketch_width, update_sketch
 from fastmvc._fastmvc.start import kmeans_start
 from fastmvc._fastmvc.view_weights import ViewAgreement, credit_for
 from fastmvc._input.intake import View
+from fastmvc._preprocessing.lattice import longest
 from fastmvc._preprocessing.projected import project_view
 from fastmvc._preprocessing.reduction import prepare
 from fastmvc._preprocessing.scaling import SparseScaler
@@ -54,7 +58,8 @@ UNKNOWN_CLUSTERS = 16
 class State:
     """All that is kept of the views so far. The `coordinates` are the sketch S.
 
-    `coverage` has, for each fitted row, the weights of the views that it has.
+    `coverage` has, for each fitted row, the weights of the views that it has. `steps` are those of
+    the views' lattices, in the sketch.
     """
 
     seed: int
@@ -64,13 +69,14 @@ class State:
     agreement: ViewAgreement
     view_weights: np.ndarray
     coverage: np.ndarray
+    steps: np.ndarray
 
     @classmethod
     def empty(cls, samples: Samples, seed: int) -> "State":
         n_fitted, coordinates = samples.n_fitted, Coordinates().grown(samples)
         agreement = ViewAgreement.empty(n_fitted, stage_rng(seed, 2))
-        weights = np.empty(0), np.zeros(n_fitted, np.float32)
-        return cls(seed, samples, coordinates, empty_buffer(n_fitted), agreement, *weights)
+        nothing = np.empty(0), np.zeros(n_fitted, np.float32), np.zeros((0, 0), np.float32)
+        return cls(seed, samples, coordinates, empty_buffer(n_fitted), agreement, *nothing)
 
     def grown(self, samples: Samples) -> "State":
         """With room for new samples, of which no view has told anything yet."""
@@ -141,10 +147,12 @@ def add_view(
     encoder = Encoder.of(projection, normalize, signal.mean, loadings)
     embedding = encoder.with_zero_rows(multiply(points, loadings), projected.is_zero)
     coverage = state.coverage + np.float32(weights[-1]) * present
+    steps = projected.steps @ loadings
     del points, projected  # The pass over all rows needs the memory.
     merge = update_sketch(state.coordinates.fitted, embedding, width)
     coordinates = state.coordinates.with_view(view, encoder, merge, embedding)
-    return State(seed, state.samples, coordinates, neighbors, agreement, weights, coverage)
+    steps = longest(np.vstack([state.steps @ merge.carry, steps @ merge.entry]))
+    return State(seed, state.samples, coordinates, neighbors, agreement, weights, coverage, steps)
 
 
 def _rescaled(weights: np.ndarray, state: State) -> np.ndarray:
@@ -213,6 +221,16 @@ def cluster(
     return replace(model, state=state, correction=correction)
 
 
+def leaves_of(
+    state: State, graph: FusedGraph, embedding: np.ndarray, n_clusters: int = 0
+) -> tuple[Leaves, Separation]:
+    """The leaves of the sharpened graph, and the test that tells their groups apart."""
+    leaves = find_leaves(sharpen(graph.matrix, embedding), embedding, n_clusters)
+    steps, credit = state.steps / (graph.lift or 1), state.agreement.credits.max()
+    separation = Separation.of(graph.points, leaves, credit, steps)
+    return fewer_leaves(leaves, separation, n_clusters), separation
+
+
 def _best_partition(
     state: State,
     graph: FusedGraph,
@@ -226,8 +244,7 @@ def _best_partition(
         pairs = constraints.matrix(len(embedding), rng)
         embedding = smooth(Sparse.of(matrix.to_scipy() + pairs), graph.points)[0]
         matrix = Sparse.of(matrix.to_scipy() + pairs.maximum(0))
-    credit = state.agreement.credits.max()
-    leaves, separation = find_leaves(matrix, graph.points, embedding, credit, n_clusters or 0)
+    leaves, separation = leaves_of(state, replace(graph, matrix=matrix), embedding, n_clusters or 0)
     n_known, n_named = state.samples.constraints.n_labels, len(np.unique(constraints.known[:, 1]))
     if (earlier >= 0).any() and n_named != n_clusters:
         return continued(leaves, earlier, separation, n_clusters, rng)

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from fastmvc._continual.samples import FITTED_ROWS, Samples
-from fastmvc._fastmvc.algorithm import UNKNOWN_CLUSTERS, State, add_view, build_graph
+from fastmvc._fastmvc.algorithm import UNKNOWN_CLUSTERS, State, add_view, build_graph, leaves_of
 from fastmvc._fastmvc.discovery import discovered
 from fastmvc._fastmvc.graph import smooth
-from fastmvc._fastmvc.partition import find_leaves
 from fastmvc._input.intake import View
 from fastmvc._input.sample_index import SampleIndex
 
@@ -23,6 +22,5 @@ def choose_count(
     graph = build_graph(state)
     if graph is None:
         return 1, None
-    embedding, credit = smooth(graph.matrix, graph.points)[0], state.agreement.credits.max()
-    partition = discovered(*find_leaves(graph.matrix, graph.points, embedding, credit))
+    partition = discovered(*leaves_of(state, graph, smooth(graph.matrix, graph.points)[0]))
     return int(partition.labels.max()) + 1, partition.k_scores

@@ -11,8 +11,8 @@ from fastmvc._backend.assign import assign, label_means
 from fastmvc._backend.communities import consecutive, intersect
 from fastmvc._fastmvc.discovery import discovered
 from fastmvc._fastmvc.leaves import Leaves
-from fastmvc._fastmvc.modes import Separation
 from fastmvc._fastmvc.partition import Partition, corrected, partition_from
+from fastmvc._fastmvc.separation import Separation
 from fastmvc._solvers.kmeans import kmeans_from
 
 # Earlier rows may change their cluster for the sake of a better partition: up to this share of

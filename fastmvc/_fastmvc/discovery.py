@@ -9,8 +9,9 @@ from fastmvc._backend.assign import assign, label_means
 from fastmvc._backend.communities import consecutive, contract, intersect, links_to_label
 from fastmvc._backend.graphs import retention, row_sums
 from fastmvc._fastmvc.leaves import Leaves
-from fastmvc._fastmvc.modes import Separation, merge_unimodal
+from fastmvc._fastmvc.modes import merge_unimodal
 from fastmvc._fastmvc.partition import Partition, find_modes
+from fastmvc._fastmvc.separation import Separation
 from fastmvc._fastmvc.tree import cut, merge_tree
 
 # Under this share of their lower peak, the density between two clusters is a plain gap.

@@ -25,6 +25,7 @@ _STATE = Record(
     agreement=_AGREEMENT,
     view_weights=Array("state/view_weights", float64, "views"),
     coverage=Array("state/coverage", float32, "fitted"),
+    steps=Array("state/steps", float32, "steps", "coordinates"),
 )
 
 LAYOUT = continual_model(_STATE)

@@ -13,9 +13,9 @@ from fastmvc._backend.communities import (
     move_nodes,
 )
 from fastmvc._backend.graphs import retention
-from fastmvc._fastmvc.graph import sharpen
 from fastmvc._fastmvc.leaves import N_LEAVES, Leaves
-from fastmvc._fastmvc.modes import Separation, join_halves, merge_unimodal
+from fastmvc._fastmvc.modes import join_halves, merge_unimodal
+from fastmvc._fastmvc.separation import Separation
 from fastmvc._fastmvc.tree import FIRST, cut, merge_tree
 from fastmvc._solvers.louvain import louvain
 
@@ -49,20 +49,16 @@ def _resolution(points: np.ndarray, n_clusters: int) -> float:
     return float(max(len(points) ** 0.5, 25, n_clusters) / 5)
 
 
-def find_leaves(
-    graph: Sparse, points: np.ndarray, embedding: np.ndarray, credit: float, n_clusters: int = 0
-) -> tuple[Leaves, Separation]:
-    """Louvain's communities in the sharpened `graph`, and the test that tells their groups apart.
+def find_leaves(graph: Sparse, points: np.ndarray, n_clusters: int) -> Leaves:
+    return Leaves.of(graph, points, louvain(graph, _resolution(points, n_clusters)))
 
-    If there are very many, some that it does not divide are merged.
-    """
-    graph = sharpen(graph, embedding)
-    leaves = Leaves.of(graph, embedding, louvain(graph, _resolution(points, n_clusters)))
-    separation = Separation.of(points, leaves, credit)
-    if len(leaves) > (n_leaves := max(N_LEAVES, 3 * n_clusters)):
-        merged = merge_unimodal(leaves, np.arange(len(leaves)), separation, at_least=n_leaves)
-        leaves = Leaves.of(graph, embedding, merged[leaves.of_row])
-    return leaves, separation
+
+def fewer_leaves(leaves: Leaves, separation: Separation, n_clusters: int) -> Leaves:
+    """If there are very many, some that no valley divides are merged."""
+    if len(leaves) <= (n_leaves := max(N_LEAVES, 3 * n_clusters)):
+        return leaves
+    merged = merge_unimodal(leaves, np.arange(len(leaves)), separation, at_least=n_leaves)
+    return Leaves.of(leaves.graph, leaves.points, merged[leaves.of_row])
 
 
 def find_modes(leaves: Leaves, start: np.ndarray, separation: Separation) -> np.ndarray:

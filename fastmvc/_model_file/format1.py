@@ -115,6 +115,7 @@ def _convert_continual(members: dict[str, Any], views: list[str]) -> None:
         members["state/view_weights"] = weights
         members["state/agreement/credits"] = weights * copies
         members["state/coverage"] = observed * np.float32(weights.sum())
+        members["state/steps"] = np.zeros((0, width), np.float32)
         members["predictor/scale"] = used / scale[: len(used)]
     for name in {"state/coordinates", "state/all_coordinates"} & members.keys():
         members[name] = members[name] * scale

@@ -11,6 +11,7 @@ from fastmvc._backend.rows import Positions, on_rows, scatter_rows
 from fastmvc._backend.threads import parallel_map
 from fastmvc._input.intake import View
 from fastmvc._input.markers import Graph, Kernel
+from fastmvc._preprocessing.lattice import lattice_steps
 from fastmvc._preprocessing.projection import Projection
 from fastmvc._preprocessing.reduction import fit_projection, view_rng
 from fastmvc._preprocessing.scaling import SparseScaler
@@ -26,7 +27,7 @@ _MANY_ROWS = 20_000
 class ProjectedView:
     """`scores` are the components. `partners` are neighbors, if they were found in sparse form.
 
-    A row that `is_zero` is not `present`.
+    A row that `is_zero` is not `present`. `steps` are the `lattice_steps`.
     """
 
     projection: Projection
@@ -34,6 +35,7 @@ class ProjectedView:
     present: np.ndarray
     is_zero: np.ndarray
     partners: np.ndarray | None
+    steps: np.ndarray
 
     def scattered(self, positions: Positions, n_rows: int) -> "ProjectedView":
         """With its rows at `positions` among `n_rows`, of which the others are absent."""
@@ -43,7 +45,7 @@ class ProjectedView:
             partners = scatter_rows(renumbered, positions, n_rows, -1)
         parts = self.scores, self.present, self.is_zero
         scores, present, is_zero = (scatter_rows(part, positions, n_rows) for part in parts)
-        return ProjectedView(self.projection, scores, present, is_zero, partners)
+        return ProjectedView(self.projection, scores, present, is_zero, partners, self.steps)
 
     def directions(self) -> np.ndarray:
         return directions(self.projection, self.scores, self.present)
@@ -124,4 +126,5 @@ def _project(projection: Projection, data: Rows, n_neighbors: int, seed: int) ->
     if keep_rows and sum(len(part.indices) for part in parts) <= _LONG_ROW * present.sum():
         points, rows = normalize_rows(scores), Sparse.stacked(parts)
         partners = find_neighbors(points, present, n_neighbors, view_rng(seed), rows)[0]
-    return ProjectedView(projection, scores, present, is_zero, partners)
+    steps = lattice_steps(projection, data, view_rng(seed))
+    return ProjectedView(projection, scores, present, is_zero, partners, steps)
