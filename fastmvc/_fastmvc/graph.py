@@ -32,7 +32,6 @@ from fastmvc._solvers.pair_buffer import PairBuffer
 # K falls from the one to the other between 10⁵ and 10⁶ samples.
 _NEIGHBORS, _FEWER, _MANY_DIGITS = 10, 5, (5, 6)
 _BUFFERED_VIEWS = 6
-_KV = 10
 # The weight of the sketch's own neighbors, against 1 for all the views'.
 _JOINT = 1 / 3
 # Edges this many times the usual squared length lead out of a cluster smaller than K.
@@ -113,10 +112,6 @@ def fused_graph(
     points = points[rows]
     columns = np.flatnonzero(
         (buffer.sources >= 0) & (weights[buffer.sources] > 0.05 * weights.max())
-    )
-    columns = np.concatenate(
-        [columns[:0]]
-        + [columns[buffer.sources[columns] == v][:_KV] for v in np.unique(buffer.sources[columns])]
     )
     views, groups = np.unique(buffer.sources[columns], return_inverse=True)
     groups = np.append(groups, np.full(joint.shape[1], len(views)))
