@@ -100,7 +100,9 @@ def test_strongest_links(rng, n_nodes):
 def test_agglomerate_takes_the_cheapest_merge_and_keeps_the_larger(rng, n_nodes, n_discounts):
     (links, graph), counts = random_graph(n_nodes, rng), rng.integers(1, 50, n_nodes)
     sums = rng.standard_normal((n_nodes, 4), np.float32)
-    discounts = [(rng.integers(3, size=n_nodes), 2 * rng.random()) for _ in range(n_discounts)]
+    discounts = [
+        (rng.integers(3, size=n_nodes), rng.choice([1.0, 100.0])) for _ in range(n_discounts)
+    ]
     merges = agglomerate(graph, sums, counts, discounts)
     members = {node: [node] for node in range(n_nodes)}
 

@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 from fastmvc._backend.arrays import Sparse, multiply, normalize_rows, pad, padded, top_k
-from fastmvc._backend.assign import assign, label_means, margins, most_similar
-from fastmvc._backend.fixed_point import FixedPointRows, Groups
+from fastmvc._backend.assign import assign, label_means, margins, most_similar, nearest_centers
+from fastmvc._backend.fixed_point import FixedPointMatrix, FixedPointRows, Groups
 from fastmvc._backend.simplex import project_on_simplex
 from fastmvc._kernels.ascent import add_gradient, step_traces
 from fastmvc._kernels.scaling import column_moments, scale_dense, scale_sparse
@@ -128,6 +128,29 @@ def test_fixed_point_tells_apart_rows_that_are_very_close():
     angles = 2e-3 * np.arange(40) ** 1.2
     rounded, rows = FixedPointRows.of(np.c_[np.cos(angles), np.sin(angles)]), np.arange(40)
     assert_array_equal(rounded.closest(Groups.all_pairs(rows[:1], rows[::-1]), 39)[0], rows[1:])
+
+
+@given(generators, sizes, st.sampled_from([1, 2, 33, 600]), sizes)
+def test_product_in_fixed_point_whatever_the_lengths(rng, n_rows, inner, width):
+    rows = rng.standard_normal((n_rows, inner)) * 10 ** rng.uniform(-6, 6, (n_rows, 1))
+    matrix = rng.standard_normal((inner, width)) * 10 ** rng.uniform(-6, 6, width)
+    rows[0], matrix[:, 0], rows[-1] = 0, 0, matrix[:, -1]
+    rounded, rows = FixedPointMatrix.of(matrix), rows.astype(np.float32)
+    product = rounded.product(rows, np.zeros(width, np.float32))
+    lengths = np.outer(np.linalg.norm(rows, axis=1), np.linalg.norm(matrix, axis=0))
+    assert (np.abs(product - rows @ matrix) <= 1e-4 * lengths).all()
+    offset = rng.standard_normal(width, np.float32)
+    assert_allclose(rounded.product(rows[-1:], offset)[0], product[-1] - offset, 1e-6, 1e-6)
+
+
+@given(generators, sizes, st.sampled_from([3, 250]), st.sampled_from([1, 30]))
+def test_nearest_centers_of_unit_rows_and_of_others(rng, width, n_centers, length):
+    points, centers = (plain.unit_rows(rng.standard_normal((n, width))) for n in (40, n_centers))
+    points, centers = length * points, length * centers * rng.uniform(0.2, 1, (n_centers, 1))
+    prior = rng.uniform(-0.5, 0.5, n_centers)
+    costs = cdist(points, centers, "sqeuclidean") / 2 - prior
+    found = np.take_along_axis(costs, nearest_centers(points, centers, 2, prior), 1)
+    assert_allclose(found, np.sort(costs)[:, :2], atol=1e-3)
 
 
 def test_tied_rows_do_not_all_choose_the_same_columns():

@@ -6,11 +6,12 @@ import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.cluster.hierarchy import fcluster, ward
 from sklearn.exceptions import ConvergenceWarning
 
 from fastmvc import ops
 from fastmvc._backend.arrays import Sparse, cross, gram
-from fastmvc._backend.assign import assign
+from fastmvc._backend.assign import assign, label_means
 from fastmvc._cicag.algorithm import Progress, rebalanced, solve, update_anchors
 from fastmvc._cicag.graphs import AnchorModel, pull_together, update_graphs
 from fastmvc._solvers import kmeans
@@ -190,6 +191,17 @@ def test_kmeans_finds_the_class_means(n_samples):
     centers = kmeans.kmeans(points, 9, np.random.default_rng(0))
     means = np.array([points[truth == label].mean(0) for label in range(9)])
     assert_allclose(centers[assign(points, centers)], means[truth], atol=1e-4)
+
+
+@pytest.mark.parametrize("n_clusters", [1, 7, 150])
+def test_surplus_centers_are_merged_as_by_ward(n_clusters):
+    points = np.random.default_rng(0).standard_normal((300, 5), np.float32)
+    labels = fcluster(ward(points), n_clusters, "maxclust") - 1
+    centers, wanted = (
+        kmeans._merged(points, points, n_clusters),
+        label_means(points, labels, n_clusters),
+    )
+    assert_allclose(centers[assign(wanted, centers)], wanted, atol=1e-4)
 
 
 def test_graph_embedding_separates_the_components():

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from benchmarks.cases.baseline import Twins, plain
 from fastmvc._backend import assign
 from fastmvc._backend.arrays import Sparse, pad, padded, top_k
-from fastmvc._backend.fixed_point import FixedPointRows, Groups
+from fastmvc._backend.fixed_point import FixedPointMatrix, FixedPointRows, Groups
 from fastmvc._backend.graphs import signed_matrix
 from fastmvc._backend.simplex import project_on_simplex, score_block
 from fastmvc._kernels import (
@@ -149,6 +149,14 @@ def _closest_rows(n: int) -> KernelCase:
     return KernelCase(*twins, *work, fixed_point.closest_rows, scores)
 
 
+def _rounded_product(n: int) -> KernelCase:
+    rows, matrix, offset = _normal(n // 4, 256), _normal(256, 64), _normal(64)
+    rounded = FixedPointMatrix.of(matrix)
+    twins = lambda: rounded.product(rows, offset), lambda: rows @ matrix - offset
+    work = rows.nbytes * 5 // 4, 2 * len(rows) * matrix.size
+    return KernelCase(*twins, *work, fixed_point.rounded_product)
+
+
 def _add_by_label(n: int) -> KernelCase:
     points, labels = _normal(n, 64), _labels(n)
 
@@ -244,6 +252,7 @@ KERNELS = {
         *(
             _highest_products,
             _closest_rows,
+            _rounded_product,
             _add_by_label,
             _column_moments,
             _scale_dense,
