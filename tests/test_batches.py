@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_rand_score
 
 import fastmvc
 from fastmvc import CCMVCFSF, FastMVC
-from fastmvc._continual.correction import _regress
+from fastmvc._continual.correction import _regress, fit_correction
+from fastmvc._fastmvc.signal import lift_of
 from tests.data import K, blobs, frame, rows_of
 
 MIXES = [[0.55, 0.25, 0.1, 0.1], [0.1, 0.1, 0.25, 0.55], [0.25, 0.25, 0.25, 0.25]]
@@ -109,7 +111,7 @@ def test_the_overall_offsets_are_those_of_a_ridge_regression():
     rows, design = rng.normal(size=(50, 2)), np.hstack([batches, clusters])
     expected = np.linalg.solve(design.T @ design + np.diag([1] * 3 + [0] * 4), design.T @ rows)
     sums = np.einsum("nb,nc,nd->bcd", batches, clusters, rows)
-    assert_allclose(_regress(batches.T @ clusters, sums, None, False)[1][:, 0], expected[:3])
+    assert_allclose(_regress(batches.T @ clusters, sums, False)[1][:, 0], expected[:3])
 
 
 def test_a_batch_may_have_one_class_only():
@@ -140,3 +142,61 @@ def test_a_frame_of_one_column_names_the_batches():
 def test_score_corrects_a_new_batch():
     model, new = fitted(slice(600)), rows_of(VIEWS, slice(600, None))
     assert model.score(new, batch="c") > model.score(new)
+
+
+def test_batches_may_multiply_the_counts_of_a_small_panel(tmp_path):
+    rng = np.random.default_rng(0)
+    stain = np.repeat(rng.lognormal(0, 0.7, (3, 8)) * [[1], [5], [25]], 300, 0)
+    rates = np.where(np.arange(8) % K == TRUTH[:, None], 60, 6) * stain
+    counts = rng.poisson(rates * rng.lognormal(0, 0.4, rates.shape))
+    FastMVC(K, random_state=0).fit([counts], batch=BATCH).save(tmp_path / "model")
+    assert ari(fastmvc.load(tmp_path / "model").predict([counts], batch=BATCH)) > 0.95
+
+
+def test_batches_that_differ_only_in_their_classes_are_not_corrected():
+    digits, model = load_digits(), FastMVC(10, random_state=0)
+    batch = np.random.default_rng(0).random(len(digits.data)) < np.where(
+        digits.target % 2, 0.1, 0.9
+    )
+    assert_array_equal(model.fit_predict(digits.data, batch=batch), model.fit_predict(digits.data))
+
+
+def test_an_unknown_class_does_not_draw_a_new_batch_along():
+    rng = np.random.default_rng(0)
+    truth = np.append(np.arange(600) % K, np.full(800, K))
+    view = rng.normal(rng.normal(size=(K + 1, 40))[truth])
+    view[400:] += rng.normal(size=40)
+    model = FastMVC(K, random_state=0).fit([view[:400]])
+    labels = np.append(model.labels_, model.predict([view[400:]], batch="new")[:200])
+    assert adjusted_rand_score(truth[:600], labels) > 0.97
+
+
+def test_a_new_batch_may_be_absent_from_every_view():
+    assert fitted().predict([np.full((3, 20), np.nan), None], batch="d").tolist() == [-1] * 3
+
+
+def test_opposite_mixes_of_two_classes_are_no_batch_effect():
+    rng, batch = np.random.default_rng(0), np.arange(800) // 400
+    truth = (np.arange(800) % 4 == 0) ^ batch
+    rows = rng.normal(6 * truth[:, None] * np.eye(3)[0]).astype(np.float32)
+    rows -= rows.mean(0)
+    correction = fit_correction([rows[:400], rows[400:]], lift_of(rows), rng)
+    assert np.abs(correction.overall).max() < 0.3
+
+
+@pytest.mark.parametrize(
+    "names", [pd.date_range("2024-01-01", periods=3), pd.Index([1.0, 2.0, 3.0])]
+)
+def test_one_name_means_the_same_batch_as_in_a_column(names):
+    model = FastMVC(K, random_state=0).fit(VIEWS, batch=pd.Series(names.repeat(300)))
+    model.partial_fit(rows_of(VIEWS, [0]), batch=names[0])
+    assert len(model._model.state.samples.batches.names) == 3
+
+
+def test_no_class_is_left_divided_by_a_batchs_effect_on_its_own_genes():
+    rng = np.random.default_rng(2)
+    truth, batch = rng.choice(5, 3600, p=[0.4, 0.3, 0.15, 0.1, 0.05]), rng.integers(2, size=3600)
+    rates = rng.lognormal(-2, 1, 1500) * np.where(rng.random((5, 1500)) < 0.1, 6, 1)[truth]
+    rates *= (rng.lognormal(0, 0.5, (2, 1500)) * [[1], [3]])[batch]
+    labels = FastMVC(random_state=0).fit_predict([rng.poisson(rates)], batch=batch)
+    assert adjusted_rand_score(truth, labels) > 0.97

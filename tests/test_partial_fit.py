@@ -47,6 +47,22 @@ def test_a_new_group_gets_the_next_number():
     assert_array_equal(labels[len(before) :] == 4, truth[is_late] == 4)
 
 
+def test_a_known_group_that_surges_keeps_its_number():
+    views, truth = blobs(2400)
+    is_first, model = np.arange(2400) < 160, FastMVC(random_state=0)
+    before = model.fit(rows_of(views, is_first)).labels_
+    model.partial_fit(rows_of(views, ~is_first & ((truth == 0) | (np.arange(2400) < 220))))
+    assert model.n_clusters_ == K
+    assert_array_equal(model.labels_[:160], before)
+
+
+def test_many_new_rows_may_divide_a_cluster_of_a_small_start():
+    views, truth = blobs(600)
+    model = FastMVC(K - 1, random_state=0).fit(rows_of(views, slice(40)))
+    model.set_params(n_clusters="auto").partial_fit(rows_of(views, slice(40, None)))
+    assert adjusted_rand_score(truth, model.labels_) == 1
+
+
 def test_new_modes_are_set_apart_together_where_one_is_plainly_new():
     n_old, sizes = [280, 1, 0, 100, 0, 0, 0], [300, 40, 3, 110, 3, 30, 4]
     is_old = np.concatenate([np.arange(size) < n for n, size in zip(n_old, sizes, strict=True)])
@@ -113,11 +129,11 @@ def test_slices_of_a_numbered_frame_are_known_by_their_numbers():
         model.partial_fit([table[5:9]])
 
 
-def test_new_neighbors_enter_the_second_half_of_a_list():
-    lists = np.array([[1, 2, 20, 30], [1, -1, 20, 30], [-1] * 4, [-1] * 4])
-    found = np.array([[3, 2, 1, 0], [2, 0, 1, 0], [1, 3, 0, 1], [2, 1, 0, 0]])
-    expected = [[1, 2, 3, 20], [1, 0, 20, 30], [1, 3, 0, 3], [2, 1, 0, 0]]
-    assert _updated(lists, found, 3).tolist() == expected
+def test_neighbors_in_the_sketch_link_earlier_and_new_rows_by_their_own_nearest():
+    earlier, own = np.array([[1, 2, 1, 2], [2, -1, 0, 2], [0, 1, 0, 1]]), np.array([[1], [0]])
+    found = np.array([[3, 1, 2, 4], [0, 2, 3, 4], [1, 4, 0, 3], [0, 4, 1, 2], [3, 2, 1, 0]])
+    expected = [[1, 2, 4, 1], [2, 0, 0, 2], [0, 1, 0, 3], [4, 0, 1, 4], [3, 3, 2, 0]]
+    assert _updated(earlier, own, found).tolist() == expected
 
 
 def test_new_rows_are_linked_by_words_that_the_first_rows_lacked():
