@@ -18,8 +18,6 @@ from fastmvc._solvers.neighbors import find_neighbors
 
 # In longer sparse rows than this, the components find better neighbors, and sooner.
 _LONG_ROW = 400
-# For fewer rows, a product in fixed point is not worth its compiling.
-_MANY_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -106,7 +104,6 @@ def _project(projection: Projection, data: Rows, n_neighbors: int, seed: int) ->
     present, is_zero = np.empty((2, data.shape[0]), bool)
     scaler, block = projection.scaler, projection.block(data)
     keep_rows = n_neighbors > 0 and isinstance(scaler, SparseScaler) and scaler.unit
-    reduce = (projection.in_fixed_point() if data.shape[0] > _MANY_ROWS else projection).reduce
 
     def step(span: slice) -> list[Sparse]:
         slab, kept = as_block(data[span]), []
@@ -114,7 +111,7 @@ def _project(projection: Projection, data: Rows, n_neighbors: int, seed: int) ->
             raw = slab if slab.shape[0] <= block else slab[part]
             scaled, here = projection.scale(raw)
             is_zero[span][part] = projection.zero_rows(raw, here)
-            scores[span][part] = reduce(scaled, here)
+            scores[span][part] = projection.reduce(scaled, here)
             present[span][part] = here & (projection.width > 0)
             kept += [scaled] if keep_rows and isinstance(scaled, Sparse) else []
         return kept

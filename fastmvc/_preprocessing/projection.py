@@ -13,7 +13,9 @@ from fastmvc._backend.rows import scatter_rows
 from fastmvc._input.intake import Name
 from fastmvc._preprocessing.scaling import InfiniteValueError, Scaler, SparseScaler
 
-_WIDE = 32
+# Fewer features give coordinates of more digits than fixed point has. With more, its error would
+# pass the coordinates' own rounding.
+_FIXED_POINT_WIDTHS = range(32, 1025)
 
 
 @dataclass(frozen=True)
@@ -74,9 +76,9 @@ class Projection:
         return len(self.offset)
 
     def in_fixed_point(self) -> "Projection":
-        """For many rows: twice as quick if they are wide and dense, and good to four digits."""
+        """One that is twice as quick for most dense views, and good to three or four digits."""
         is_dense = self.kind == "Features" and not isinstance(self.scaler, SparseScaler)
-        if not is_dense or self.n_features < _WIDE or not self.width:
+        if not is_dense or self.n_features not in _FIXED_POINT_WIDTHS or not self.width:
             return self
         return replace(self, rounded=FixedPointMatrix.of(self.components))
 
