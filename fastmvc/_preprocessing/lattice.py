@@ -8,9 +8,9 @@ from fastmvc._backend.rows import sample_rows
 from fastmvc._preprocessing.projection import Projection
 from fastmvc._preprocessing.scaling import DenseScaler, as_dense
 
-# Among this many rows, a discrete column takes at most this many values. A gap of this many standard
-# deviations is no step, but leads to outliers.
-_ROWS, _MOST_VALUES, _WIDEST_GAP = 256, 32, 4
+# Among this many rows, a discrete column takes at most this many values. A gap of this many
+# standard deviations is no step, but leads to outliers.
+_ROWS, _MOST_VALUES, _WIDEST_GAP = 256, 32, 8
 _MOST_STEPS = 64
 
 
@@ -20,10 +20,11 @@ def lattice_steps(projection: Projection, data: Rows, rng: np.random.Generator) 
     if not isinstance(scaler, DenseScaler) or scaler.by_total or not scaler.lift:
         return np.zeros((0, projection.width), np.float32)
     rows = as_dense(take(data, sample_rows(data.shape[0], _ROWS, rng)))
-    gaps = np.diff(np.sort(scaler.scores(rows), 0), axis=0)
+    scores = np.sort(scaler.scores(rows), 0)
+    gaps = np.diff(scores, axis=0)
     n_gaps = np.count_nonzero(gaps > 0, 0)
     is_discrete = (n_gaps > 0) & (n_gaps < min(_MOST_VALUES, len(rows) / 2))
-    columns = np.flatnonzero(is_discrete & (gaps.max(0, initial=0) < _WIDEST_GAP))
+    columns = np.flatnonzero(is_discrete & (gaps.max(0, initial=0) < _WIDEST_GAP * scores.std(0)))
     usual = [np.quantile(gap[gap > 0], 0.5, method="lower") for gap in gaps.T[columns]]
     scaled, present = scaler(rows)
     shrinkage = scaled[:, -1].sum() / max(present.sum(), 1) / scaler.lift
