@@ -31,7 +31,8 @@ def n_directions(variances):
 
 
 def lift_for(variances):
-    return min(16 * (variances.max() / variances.sum()) ** 2, 4) * np.sqrt(variances.max())
+    factor = max(16 * (variances.max() / variances.sum()) ** 2, 100 / len(variances) ** 2)
+    return min(factor, 4) * np.sqrt(variances.max())
 
 
 def lifted(points, lift):

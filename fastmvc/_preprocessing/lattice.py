@@ -3,23 +3,22 @@
 import numpy as np
 
 from fastmvc._backend.arrays import squared_norms
-from fastmvc._backend.blocks import Rows, take
-from fastmvc._backend.rows import sample_rows
+from fastmvc._backend.blocks import Block, stack
 from fastmvc._preprocessing.projection import Projection
 from fastmvc._preprocessing.scaling import DenseScaler, as_dense
 
 # Among this many rows, a discrete column takes at most this many values. A gap of this many
 # standard deviations is no step, but leads to outliers.
-_ROWS, _MOST_VALUES, _WIDEST_GAP = 256, 32, 8
+LATTICE_ROWS, _MOST_VALUES, _WIDEST_GAP = 256, 32, 8
 _MOST_STEPS = 64
 
 
-def lattice_steps(projection: Projection, data: Rows, rng: np.random.Generator) -> np.ndarray:
+def lattice_steps(projection: Projection, sample: list[Block]) -> np.ndarray:
     """For each scaled column of few values, how a step to its next value moves the components."""
     scaler = projection.scaler
     if not isinstance(scaler, DenseScaler) or scaler.by_total or not scaler.lift:
         return np.zeros((0, projection.width), np.float32)
-    rows = as_dense(take(data, sample_rows(data.shape[0], _ROWS, rng)))
+    rows = as_dense(stack(sample))
     scores = np.sort(scaler.scores(rows), 0)
     gaps = np.diff(scores, axis=0)
     n_gaps = np.count_nonzero(gaps > 0, 0)

@@ -6,12 +6,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastmvc._backend.arrays import Sparse, normalize_rows
-from fastmvc._backend.blocks import Rows, as_block, grain, row_blocks
+from fastmvc._backend.blocks import Block, Rows, as_block, grain, row_blocks
 from fastmvc._backend.rows import Positions, on_rows, scatter_rows
 from fastmvc._backend.threads import parallel_map
 from fastmvc._input.intake import View
 from fastmvc._input.markers import Graph, Kernel
-from fastmvc._preprocessing.lattice import lattice_steps
+from fastmvc._preprocessing.lattice import LATTICE_ROWS, lattice_steps
 from fastmvc._preprocessing.projection import Projection
 from fastmvc._preprocessing.reduction import fit_projection, view_rng
 from fastmvc._preprocessing.scaling import SparseScaler
@@ -107,7 +107,9 @@ def _project(projection: Projection, data: Rows, n_neighbors: int, seed: int) ->
     scaler, block = projection.scaler, projection.block(data)
     keep_rows = n_neighbors > 0 and isinstance(scaler, SparseScaler) and scaler.unit
 
-    def step(span: slice) -> list[Sparse]:
+    stride = 1 + data.shape[0] // LATTICE_ROWS
+
+    def step(span: slice) -> tuple[list[Sparse], Block]:
         slab, kept = as_block(data[span]), []
         for part in row_blocks(slab.shape[0], block):
             raw = slab if slab.shape[0] <= block else slab[part]
@@ -116,12 +118,12 @@ def _project(projection: Projection, data: Rows, n_neighbors: int, seed: int) ->
             scores[span][part] = projection.reduce(scaled, here)
             present[span][part] = here & (projection.width > 0)
             kept += [scaled] if keep_rows and isinstance(scaled, Sparse) else []
-        return kept
+        return kept, slab[-span.start % stride :: stride].copy()
 
     slabs = parallel_map(step, row_blocks(data.shape[0], max(block, grain(data))))
-    parts, partners = [part for slab in slabs for part in slab], None
+    parts, partners = [part for kept, _ in slabs for part in kept], None
     if keep_rows and sum(len(part.indices) for part in parts) <= _LONG_ROW * present.sum():
         points, rows = normalize_rows(scores), Sparse.stacked(parts)
         partners = find_neighbors(points, present, n_neighbors, view_rng(seed), rows)[0]
-    steps = lattice_steps(projection, data, view_rng(seed))
+    steps = lattice_steps(projection, [sample for _, sample in slabs])
     return ProjectedView(projection, scores, present, is_zero, partners, steps)
