@@ -91,8 +91,6 @@ def corrected(start: Partition) -> Partition:
     """As many clusters as `start` has, from k-means, which cuts large clusters and hides small
     ones. A mode leaves its cluster where two others are the halves of one."""
     leaves, modes, n_clusters = start.leaves, start.modes, start.labels.max() + 1
-    if modes.max() + 1 == n_clusters:
-        return replace(start, labels=modes)
     # A sliver that the start cut off a leaf has few links, and would stay a cluster.
     usual = sp.csr_array((leaves.sizes, (modes, start.labels))).argmax(1)[modes]
     labels = consecutive(np.where(leaves.sizes < _SLIVER, usual, start.labels))

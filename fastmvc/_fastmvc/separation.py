@@ -31,7 +31,7 @@ _SHALLOWEST = 0.8
 _MANY, _WIDE = (8, 256), 7
 # Fewer rows may show no significant valley, and are distinct if they are tight.
 _FEW_ROWS = 100
-# A lattice matters if its steps are this long among the unit rows.
+# A lattice matters if its steps are this long, beside the spread of the rows.
 _SHORTEST_STEP = 0.1
 
 
@@ -63,10 +63,11 @@ class Separation:
         high, any part of one cluster is bell-shaped along a line, and any smoothed valley counts.
         """
         rows, smoothed = slice(None, None, 1 + len(points) // (10 * _ROWS)), leaves.points
-        removed = squared_norms(points[rows] - smoothed[rows]).mean()
-        roughness = float(np.clip(removed / (points[rows].var(0).sum() or 1), 0.01, 1))
+        removed, variance = squared_norms(points[rows] - smoothed[rows]), points[rows].var(0).sum()
+        roughness = float(np.clip(removed.mean() / (variance or 1), 0.01, 1))
         lenience = min(3 * credit, 1) * np.interp(roughness, _ROUGHNESS, (0, 1))
-        steps = steps[squared_norms(steps) * points[rows, -1].mean() ** 2 > _SHORTEST_STEP**2]
+        lengths = np.sqrt(squared_norms(steps)) * points[rows, -1].mean()
+        steps = steps[lengths > _SHORTEST_STEP * variance**0.5]
         # Off a lattice, copies are no evidence of a peak, unless a row has far more than others.
         sets = np.arange(len(points)) if len(steps) else distinct_rows(points)[1]
         copies = np.bincount(sets)
