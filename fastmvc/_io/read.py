@@ -84,7 +84,7 @@ def read_views(
     for message in found.warnings:
         warnings.warn(message, stacklevel=2)
     if not found.matrices:
-        problem = "found no numeric matrix of samples and features."
+        problem = "found no numeric matrix of samples and features; encode or embed any text first."
         raise ValueError(" ".join([f"{', '.join(map(str, paths))}: {problem}", *found.notes]))
     orient(found, n_samples, known_ids)
     take_shared_ids(found)
