@@ -200,9 +200,24 @@ def test_ratings_are_not_divided_between_their_values(rng, k, width, top):
     assert accuracy(truth, model.labels_) > 0.99
 
 
-def test_idle_categories_beside_measurements_make_no_clusters(rng):
+def test_overlapping_ratings_are_clustered_as_well_as_by_their_centers(rng):
+    truth, profiles = of_sizes([1000] * 3, rng), 2.5 + 1.5 * np.tile(np.eye(3), 2)
+    view = np.rint(rng.normal(profiles[truth], 0.9)).clip(1, 5)
+    best = np.square(view[:, None] - profiles).sum(2).argmin(1)
+    assert accuracy(truth, fit([view], 3).labels_) > accuracy(truth, best) - 0.03
+
+
+@pytest.mark.parametrize("k", [1, 5])
+def test_chance_gaps_in_one_column_make_no_clusters(rng, k):
+    assert fit([rng.normal(12 * of_sizes([3000 // k] * k, rng))[:, None]], "auto").n_clusters_ == k
+
+
+@pytest.mark.parametrize("is_one_hot", [False, True])
+def test_idle_categories_beside_measurements_make_no_clusters(rng, is_one_hot):
     truth = of_sizes([400] * 3, rng)
     categories = rng.integers([2, 3, 5], size=(1200, 3))
+    if is_one_hot:
+        categories = np.hstack([np.eye(column.max() + 1)[column] for column in categories.T])
     assert (
         accuracy(truth, fit([np.c_[rng.normal(9 * np.eye(3)[truth]), categories]], "auto").labels_)
         > 0.99

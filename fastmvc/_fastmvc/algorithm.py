@@ -253,7 +253,7 @@ def _best_partition(
         if partition.labels.max() + 1 >= n_known:
             return partition
     n_clusters = n_clusters or n_known
-    start = kmeans_start(leaves, separation.roughness, constraints, n_clusters, rng)
+    start = kmeans_start(leaves, separation, constraints, n_clusters, rng)
     partition = partition_from(leaves, start, separation)
     if n_named == n_clusters:  # Every cluster has been named.
         return partition

@@ -32,7 +32,7 @@ def merge_unimodal(
     while (surplus := labels.max() + 1 - at_least) > 0:
         (sizes, centers), first = leaves.clusters(labels), np.unique(labels, return_index=True)[1]
         pairs = strongest_links(links, groups[first])
-        if len(separation.steps):  # Among many rows, no edge crosses the gaps of a lattice.
+        if separation.has_false_gaps:
             near = np.column_stack([range(len(sizes)), _nearest(centers)])
             pairs = np.vstack([pairs, near[groups[first] == groups[first][near[:, 1]]]])
         pairs = np.sort(pairs, 1)

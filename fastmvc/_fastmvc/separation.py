@@ -31,8 +31,6 @@ _SHALLOWEST = 0.8
 _MANY, _WIDE = (8, 256), 7
 # Fewer rows may show no significant valley, and are distinct if they are tight.
 _FEW_ROWS = 100
-# A lattice matters if its steps are this long, beside the spread of the rows.
-_SHORTEST_STEP = 0.1
 
 
 @dataclass(frozen=True)
@@ -66,8 +64,9 @@ class Separation:
         removed, variance = squared_norms(points[rows] - smoothed[rows]), points[rows].var(0).sum()
         roughness = float(np.clip(removed.mean() / (variance or 1), 0.01, 1))
         lenience = min(3 * credit, 1) * np.interp(roughness, _ROUGHNESS, (0, 1))
+        # A lattice shapes the graph if its steps are longer than the way that smoothing moves a row.
         lengths = np.sqrt(squared_norms(steps)) * points[rows, -1].mean()
-        steps = steps[lengths > _SHORTEST_STEP * variance**0.5]
+        steps = steps[lengths > np.sqrt(roughness * variance)]
         # Off a lattice, copies are no evidence of a peak, unless a row has far more than others.
         sets = np.arange(len(points)) if len(steps) else distinct_rows(points)[1]
         copies = np.bincount(sets)
@@ -78,6 +77,16 @@ class Separation:
         )
         usual = float(np.median(retention(leaves.links)[leaves.of_row]))
         return cls(valley, z_score, roughness, usual, tested, weights, steps)
+
+    @property
+    def is_line(self) -> bool:
+        """Whether the rows have one direction and the lift. Their graph then breaks by chance."""
+        return self.points.shape[1] == 2
+
+    @property
+    def has_false_gaps(self) -> bool:
+        """Whether the graph may be cut inside a cluster."""
+        return self.is_line or len(self.steps) > 0
 
     def are_distinct(
         self, leaves: Leaves, labels: np.ndarray, links: Sparse, pairs: np.ndarray
@@ -93,9 +102,11 @@ class Separation:
         counts = line_histograms(self.points, entries, directions, shifts, _BINS + 2 * _MARGIN)
         n_empty = np.count_nonzero(counts[:, _MARGIN:-_MARGIN] < 0.1, 1)
         distinct = self._has_valley(counts, np.where(n_empty < _WIDE, len(sizes), 1))
-        distinct |= self.is_isolated(links, sizes, pairs)
+        distinct |= self.is_isolated(links, sizes, pairs) & (not self.is_line)
         steps = directions[:, :-1] @ self.steps.T * (start + lines / 2)[:, -1:]
-        return distinct & ~_is_lattice_gap(counts, np.abs(steps).max(1, initial=0))
+        # A change of category is a step in two columns.
+        step = np.sqrt(np.sort(np.square(steps))[:, -2:].sum(1))
+        return distinct & ~_is_lattice_gap(counts, step)
 
     def _has_valley(self, counts: np.ndarray, n_tests: np.ndarray) -> np.ndarray:
         density, peak = _density(counts)

@@ -8,6 +8,7 @@ from fastmvc._backend.rows import collect, derive
 from fastmvc._continual.assignment import assign_labels
 from fastmvc._continual.constraints import Constraints
 from fastmvc._fastmvc.leaves import N_LEAVES, Leaves
+from fastmvc._fastmvc.separation import Separation
 from fastmvc._solvers.kmeans import kmeans
 from fastmvc._solvers.spectral import first_gap, heat_kernel_weights, n_directions
 
@@ -31,20 +32,22 @@ def spectral_embedding(links: Sparse, n_clusters: int) -> tuple[np.ndarray, floa
 
 def kmeans_start(
     leaves: Leaves,
-    roughness: float,
+    separation: Separation,
     constraints: Constraints,
     n_clusters: int,
     rng: np.random.Generator,
 ) -> np.ndarray:
     """k-means on the rows' points and, beside them, the spectral embedding of their `leaves`.
 
-    That follows curved clusters, but is noisy in rough data or with few leaves to a cluster.
+    That follows curved clusters, but is noisy in rough data or with few leaves to a cluster,
+    and would follow any false gaps.
     """
     # Far more leaves than were asked for are islands, and would cost their number squared or cubed.
     points, are_few = leaves.points, len(leaves) <= 3 * max(N_LEAVES, n_clusters)
-    if are_few and (spare := 1 - 2 * n_clusters / min(len(leaves), N_LEAVES)) > 0:
+    spare = 1 - 2 * n_clusters / min(len(leaves), N_LEAVES)
+    if are_few and spare > 0 and not separation.has_false_gaps:
         spectrum, certainty = spectral_embedding(leaves.links, n_clusters)
-        angle = np.float32(np.arctan2(spare * _SPECTRAL**2, roughness**2) * certainty)
+        angle = np.float32(np.arctan2(spare * _SPECTRAL**2, separation.roughness**2) * certainty)
 
         def beside(own: np.ndarray, leaf: np.ndarray) -> np.ndarray:
             return np.hstack([np.cos(angle) * own, np.sin(angle) * spectrum[leaf]])
