@@ -31,7 +31,8 @@ def n_directions(variances):
 
 
 def lift_for(variances):
-    factor = max(16 * (variances.max() / variances.sum()) ** 2, 100 / len(variances) ** 2)
+    share = variances.max() / variances.sum()
+    factor = max(4 * share, 60 / share / len(variances) ** 2) ** 2
     return min(factor, 4) * np.sqrt(variances.max())
 
 

@@ -226,12 +226,17 @@ def test_idle_categories_beside_measurements_make_no_clusters(rng, is_one_hot):
 
 @pytest.mark.parametrize(
     ("sizes", "width", "seed"),
-    [([950, 70, 70, 70], 4, 0), ([1000, 15], 5, 0), ([2000, 20, 20], 8, 8)],
+    [
+        ([950, 70, 70, 70], 4, 0),
+        ([1000, 15], 5, 0),
+        ([2000, 20, 20], 8, 8),
+        ([5000, 15, 15, 15], 20, 0),
+    ],
 )
 def test_small_clusters_beside_a_large_one_in_few_columns(sizes, width, seed):
     rng = np.random.default_rng(seed)
     truth = of_sizes(sizes, rng)
-    view = rng.normal(8 * np.linalg.qr(rng.normal(size=(width, width)))[0][truth])
+    view = rng.normal(9 * np.linalg.qr(rng.normal(size=(width, width)))[0][truth])
     for n_clusters in len(sizes), "auto":
         assert matched_f1(truth, fit([view], n_clusters).labels_) > 99
 

@@ -22,12 +22,9 @@ def center_bias(centers: np.ndarray) -> np.ndarray:
     return np.einsum("...d,...d->...", centers, centers) * np.float32(-0.5)
 
 
-def assign(points: np.ndarray, centers: np.ndarray, prior: np.ndarray | None = None) -> np.ndarray:
-    """The number of each point's nearest center, by half the squared distance less any `prior`."""
-    bias = (
-        center_bias(centers) if prior is None else center_bias(centers) + prior.astype(np.float32)
-    )
-    return np.maximum(most_similar(points, centers, 1, bias=bias)[:, 0], 0)
+def assign(points: np.ndarray, centers: np.ndarray) -> np.ndarray:
+    """The number of each point's nearest center."""
+    return np.maximum(most_similar(points, centers, 1, bias=center_bias(centers))[:, 0], 0)
 
 
 def nearest_centers(

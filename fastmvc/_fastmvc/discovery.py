@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastmvc._backend.arrays import squared_norms
 from fastmvc._backend.assign import assign, label_means
 from fastmvc._backend.communities import consecutive, contract, intersect, links_to_label
 from fastmvc._backend.graphs import retention, row_sums
@@ -19,7 +18,7 @@ _GAP, _GAP_Z_SCORE = 0.5, 1.5
 _CANDIDATES, _SCORED_ROWS = 32, 2000
 # The scores are noisy, so the middle of those this close to the best is steadier than the best.
 _PLATEAU = 0.02
-_REFINEMENTS, _SIZE_PRIOR, _LEAST_LINKS = 4, 0.05, 0.1
+_REFINEMENTS, _LEAST_LINKS = 4, 0.1
 
 
 def discovered(leaves: Leaves, separation: Separation, gap: float = _GAP) -> Partition:
@@ -72,15 +71,14 @@ def _score(leaves: Leaves, labels: np.ndarray) -> float:
 
 
 def _refined(partition: Partition) -> Partition:
-    """After a few steps of k-means with a prior on size, in which a row moves only to a cluster
-    that it has edges to. A cluster that would lose half of its rows keeps them all."""
+    """After a few steps of k-means, in which a row moves only to a cluster that it has edges to.
+    A cluster that would lose half of its rows keeps them all."""
     graph, points, leaf = partition.leaves.graph, partition.leaves.points, partition.leaves.of_row
     n_clusters, leaf = partition.labels.max() + 1, leaf.copy()
     for _ in range(_REFINEMENTS):
         labels = partition.labels[leaf]
         sizes, centers = np.bincount(labels), label_means(points, labels, n_clusters)
-        variance = 1 - sizes @ squared_norms(centers) / len(points)
-        wanted = assign(points, centers, _SIZE_PRIOR * variance * np.log(sizes))
+        wanted = assign(points, centers)
         rows = np.flatnonzero(wanted != labels)
         shares, closest = links_to_label(graph, labels, rows, wanted[rows])
         moves = shares > _LEAST_LINKS

@@ -64,7 +64,7 @@ class Separation:
         removed, variance = squared_norms(points[rows] - smoothed[rows]), points[rows].var(0).sum()
         roughness = float(np.clip(removed.mean() / (variance or 1), 0.01, 1))
         lenience = min(3 * credit, 1) * np.interp(roughness, _ROUGHNESS, (0, 1))
-        # A lattice shapes the graph if its steps are longer than the way that smoothing moves a row.
+        # A lattice shapes the graph if its steps are longer than the moves of smoothing.
         lengths = np.sqrt(squared_norms(steps)) * points[rows, -1].mean()
         steps = steps[lengths > np.sqrt(roughness * variance)]
         # Off a lattice, copies are no evidence of a peak, unless a row has far more than others.

@@ -31,7 +31,7 @@ _TAIL_ROWS = 6
 _PROBES, _CANDIDATES = 128, 8192
 # A smooth density that is not Gaussian has about this squared clumping.
 _BY_CHANCE = 0.06
-_LIFT, _MAX_LIFT, _NARROW = 16.0, 4.0, 10
+_LIFT, _MAX_LIFT, _NARROW = 16.0, 4.0, 60
 
 
 @dataclass(frozen=True)
@@ -54,11 +54,15 @@ def lift_for(variances: np.ndarray) -> float:
     """The constant that joins each row before it gets unit length.
 
     It is next to nothing where many directions matter, so that rows are compared by angle. Where
-    one or two do, or there are few at all, it is large, and the angles are Euclidean distances.
+    one or two do, it is large, and the angles are Euclidean distances. So too among few directions
+    of like variance, where a small cluster may stand out by its length alone.
     """
     if not (top := variances.max(initial=0)):
         return 0.0
-    factor = max(_LIFT * (top / variances.sum()) ** 2, (_NARROW / len(variances)) ** 2)
+    factor = max(
+        _LIFT * (top / variances.sum()) ** 2,
+        (_NARROW * variances.mean() / top / len(variances)) ** 2,
+    )
     return float(min(factor, _MAX_LIFT) * top**0.5)
 
 
