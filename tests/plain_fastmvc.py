@@ -32,7 +32,7 @@ def n_directions(variances):
 
 def lift_for(variances):
     share = variances.max() / variances.sum()
-    factor = max(4 * share, 60 / share / len(variances) ** 2) ** 2
+    factor = max(16 * share**2, min(75**2 / share**2 / len(variances) ** 4, 2.5))
     return min(factor, 4) * np.sqrt(variances.max())
 
 
@@ -230,7 +230,8 @@ def separation(points, smoothed, best_credit):
     roughness = np.clip(np.square(points - smoothed).sum(1).mean() / points.var(0).sum(), 0.01, 1)
     lenience = min(3 * best_credit, 1) * np.clip((roughness - 0.05) / 0.2, 0, 1)
     tested = points + lenience * (smoothed - points)
-    return 0.85 + 0.15 * lenience, 2.2 - 0.7 * lenience, roughness, tested
+    doubt = (best_credit < 0.05) * (0.5 + 10 * points.shape[1] / len(points))
+    return 0.85 + 0.15 * lenience, 2.2 - 0.7 * lenience + doubt, roughness, tested
 
 
 def is_isolated(graph, inside, other, roughness, usual_retention):

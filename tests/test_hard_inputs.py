@@ -177,6 +177,11 @@ def test_a_narrow_view_of_noise_makes_no_clusters(rng):
     assert fit([rng.normal(size=(5000, width)) for width in (50, 3)], "auto").n_clusters_ == 1
 
 
+@pytest.mark.parametrize("shape", [(100, 1000), (200, 200), (40, 3000)])
+def test_wide_noise_makes_no_clusters(rng, shape):
+    assert [fit([rng.normal(size=shape)], "auto").n_clusters_ for _ in range(4)] == [1] * 4
+
+
 def test_a_rare_cluster_does_not_make_a_large_one_split(rng):
     for _ in range(8):
         truth = of_sizes([2000, 200, 20], rng)

@@ -31,6 +31,8 @@ _SHALLOWEST = 0.8
 _MANY, _WIDE = (8, 256), 7
 # Fewer rows may show no significant valley, and are distinct if they are tight.
 _FEW_ROWS = 100
+# A view of less credit looks like noise.
+_NO_SIGNAL = 0.05
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,8 @@ class Separation:
         valley, z_score = (
             float(np.interp(lenience, (0, 1), ends)) for ends in (_VALLEYS, _Z_SCORES)
         )
+        if credit < _NO_SIGNAL:  # Among few rows in many dimensions, any split has a valley.
+            z_score += 0.5 + 10 * points.shape[1] / len(points)
         usual = float(np.median(retention(leaves.links)[leaves.of_row]))
         return cls(valley, z_score, roughness, usual, tested, weights, steps)
 

@@ -31,7 +31,7 @@ _TAIL_ROWS = 6
 _PROBES, _CANDIDATES = 128, 8192
 # A smooth density that is not Gaussian has about this squared clumping.
 _BY_CHANCE = 0.06
-_LIFT, _MAX_LIFT, _NARROW = 16.0, 4.0, 60
+_LIFT, _MAX_LIFT, _FLAT, _MAX_FLAT = 16.0, 4.0, 75, 2.5
 
 
 @dataclass(frozen=True)
@@ -59,11 +59,9 @@ def lift_for(variances: np.ndarray) -> float:
     """
     if not (top := variances.max(initial=0)):
         return 0.0
-    factor = max(
-        _LIFT * (top / variances.sum()) ** 2,
-        (_NARROW * variances.mean() / top / len(variances)) ** 2,
-    )
-    return float(min(factor, _MAX_LIFT) * top**0.5)
+    share = top / variances.sum()
+    flatness = min((_FLAT / share / len(variances) ** 2) ** 2, _MAX_FLAT)
+    return float(np.clip(_LIFT * share**2, flatness, _MAX_LIFT) * top**0.5)
 
 
 def lift_of(points: np.ndarray) -> float:
