@@ -254,7 +254,7 @@ def valley(graph, points, smaller, larger, z_score, surplus=1):
     counts = np.histogram(positions, np.arange(-2, 15), weights=weights)[0]
     density = np.convolve(counts, np.ones(3), "valid")
     peaks = np.array([min(density[: i + 1].max(), density[i:].max()) for i in range(len(density))])
-    if np.sum(counts[2:-2] < 0.1) < 7:
+    if np.sum(counts[2:-2] < 0.1) < 7 or len(smaller) < 6:
         z_score = np.sqrt(z_score**2 + 2 * np.log(surplus))
     ratios = (density + z_score * np.sqrt(peaks + density)) / np.maximum(peaks, 1e-30)
     return ratios[density < 0.8 * peaks].min(initial=np.inf)

@@ -26,9 +26,9 @@ _VALLEYS, _Z_SCORES, _ROUGHNESS = (0.85, 1.0), (2.2, 1.5), (0.05, 0.25)
 _CUT = 10
 # Smoothing ripples the density, and among many rows any ripple is significant.
 _SHALLOWEST = 0.8
-# Beyond this many clusters, from the strictest test to the most lenient, some valleys come by
-# chance (Bonferroni), but none of this many empty bins.
-_MANY, _WIDE = (8, 256), 7
+# Beyond this many clusters, at each roughness, some valleys come by chance (Bonferroni), but none
+# of this many empty bins beside this many rows.
+_MANY, _SMOOTH, _WIDE, _WIDE_ROWS = (8, 256), (0.015, 0.03), 7, 6
 # Fewer rows may show no significant valley, and are distinct if they are tight.
 _FEW_ROWS = 100
 # A view of less credit looks like noise.
@@ -105,7 +105,8 @@ class Separation:
         entries = rows, weights * self.row_weights[rows], numbers
         counts = line_histograms(self.points, entries, directions, shifts, _BINS + 2 * _MARGIN)
         n_empty = np.count_nonzero(counts[:, _MARGIN:-_MARGIN] < 0.1, 1)
-        distinct = self._has_valley(counts, np.where(n_empty < _WIDE, len(sizes), 1))
+        is_wide = (n_empty >= _WIDE) & (sizes[pairs[:, 0]] >= _WIDE_ROWS)
+        distinct = self._has_valley(counts, np.where(is_wide, 1, len(sizes)))
         distinct |= self.is_isolated(links, sizes, pairs) & (not self.is_line)
         steps = directions[:, :-1] @ self.steps.T * (start + lines / 2)[:, -1:]
         # A change of category is a step in two columns.
@@ -114,7 +115,7 @@ class Separation:
 
     def _has_valley(self, counts: np.ndarray, n_tests: np.ndarray) -> np.ndarray:
         density, peak = _density(counts)
-        surplus = np.maximum(n_tests / np.interp(self.roughness, _ROUGHNESS, _MANY), 1)
+        surplus = np.maximum(n_tests / np.interp(self.roughness, _SMOOTH, _MANY), 1)
         z_scores = np.sqrt(self.z_score**2 + 2 * np.log(surplus))[:, None]
         is_sure = self.valley * peak - density > z_scores * np.sqrt(peak + density)
         return (is_sure & (density < _SHALLOWEST * peak)).any(1)
