@@ -17,7 +17,7 @@ from fastmvc._base.clusterer import MultiViewClusterer
 from fastmvc._input.intake import View
 from fastmvc._optional import require
 from fastmvc._preprocessing.projection import Projection
-from fastmvc._preprocessing.scaling import SparseScaler
+from fastmvc._preprocessing.scalers import SparseScaler
 
 # Added to a squared standard error, so that a feature without any spread has a finite score.
 _LEAST_VARIANCE = 1e-12

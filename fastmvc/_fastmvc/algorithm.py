@@ -43,7 +43,7 @@ from fastmvc._input.intake import View
 from fastmvc._preprocessing.lattice import longest
 from fastmvc._preprocessing.projected import project_view
 from fastmvc._preprocessing.reduction import prepare
-from fastmvc._preprocessing.scaling import SparseScaler
+from fastmvc._preprocessing.scalers import SparseScaler
 from fastmvc._solvers.pair_buffer import PairBuffer
 from fastmvc._solvers.seeds import stage_rng
 

@@ -15,7 +15,7 @@ from fastmvc._backend.arrays import (
 from fastmvc._backend.assign import most_similar
 from fastmvc._backend.rows import sample_rows
 from fastmvc._preprocessing.projection import Noise, Projection
-from fastmvc._preprocessing.scaling import DenseScaler
+from fastmvc._preprocessing.scalers import DenseScaler
 from fastmvc._solvers.algebra import principal_axes
 
 # Even a direction that looks like noise keeps this share of its variance. Among very many rows it

@@ -7,7 +7,8 @@ from fastmvc._input.sample_index import SampleIndex
 from fastmvc._model import Clustering
 from fastmvc._model_file.layout import Array, OneOf, OrNone, Record, Size, Value
 from fastmvc._preprocessing.projection import Projection
-from fastmvc._preprocessing.scaling import SCALINGS, DenseScaler, SparseScaler
+from fastmvc._preprocessing.scalers import DenseScaler, SparseScaler
+from fastmvc._preprocessing.scaling import SCALINGS
 
 
 def increases(numbers: np.ndarray) -> bool:

@@ -12,13 +12,8 @@ import numpy as np
 from fastmvc._backend.arrays import column_means
 from fastmvc._backend.blocks import Rows, take
 from fastmvc._backend.rows import sample_rows
-from fastmvc._preprocessing.scaling import (
-    DenseScaler,
-    Scaler,
-    SparseScaler,
-    as_sparse,
-    count_unit,
-)
+from fastmvc._preprocessing.scalers import DenseScaler, Scaler, SparseScaler, as_sparse
+from fastmvc._preprocessing.scaling import count_unit
 
 # About this many entries are thinned.
 _ENTRIES = 10**6

@@ -5,7 +5,7 @@ import numpy as np
 from fastmvc._backend.arrays import squared_norms
 from fastmvc._backend.blocks import Block, stack
 from fastmvc._preprocessing.projection import Projection
-from fastmvc._preprocessing.scaling import DenseScaler, as_dense
+from fastmvc._preprocessing.scalers import DenseScaler, as_dense
 
 # Among this many rows, a discrete column takes at most this many values. A gap of this many
 # standard deviations is no step, but leads to outliers.

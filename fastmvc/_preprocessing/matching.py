@@ -15,7 +15,7 @@ from fastmvc._input.intake import Name, View, as_view, by_name, entries, is_one_
 from fastmvc._input.markers import Features, Graph, Kernel, Marked, Partition
 from fastmvc._input.widths import cut, is_joined
 from fastmvc._preprocessing.projection import Projection
-from fastmvc._preprocessing.scaling import SparseScaler, as_dense
+from fastmvc._preprocessing.scalers import SparseScaler, as_dense
 
 # With a smaller share of a view's columns, too many samples change their cluster.
 _LEAST_SHARE = 1 / 3

@@ -14,7 +14,7 @@ from fastmvc._input.markers import Graph, Kernel
 from fastmvc._preprocessing.lattice import LATTICE_ROWS, lattice_steps
 from fastmvc._preprocessing.projection import Projection
 from fastmvc._preprocessing.reduction import fit_projection, view_rng
-from fastmvc._preprocessing.scaling import SparseScaler
+from fastmvc._preprocessing.scalers import SparseScaler
 from fastmvc._solvers.neighbors import find_neighbors
 
 # In longer sparse rows than this, the components find better neighbors, and sooner.

@@ -11,7 +11,7 @@ from fastmvc._backend.blocks import Block, Rows, block_rows
 from fastmvc._backend.fixed_point import FixedPointMatrix
 from fastmvc._backend.rows import scatter_rows
 from fastmvc._input.intake import Name
-from fastmvc._preprocessing.scaling import InfiniteValueError, Scaler, SparseScaler
+from fastmvc._preprocessing.scalers import InfiniteValueError, Scaler, SparseScaler
 
 # Fewer features give coordinates of more digits than fixed point has. With more, its error would
 # pass the coordinates' own rounding.

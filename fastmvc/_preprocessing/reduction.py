@@ -15,17 +15,15 @@ from fastmvc._input.intake import View, require_square
 from fastmvc._input.markers import Features, Graph, Kernel, Partition
 from fastmvc._preprocessing.depth import depth_direction
 from fastmvc._preprocessing.projection import Noise, Projection, naming
-from fastmvc._preprocessing.scaling import (
+from fastmvc._preprocessing.scalers import (
     DenseScaler,
     InfiniteValueError,
     Scaler,
     SparseScaler,
     as_dense,
     as_sparse,
-    background_of,
-    fit_scaler,
-    fit_sparse_scaler,
 )
+from fastmvc._preprocessing.scaling import background_of, fit_scaler, fit_sparse_scaler
 from fastmvc._solvers.algebra import principal_axes
 from fastmvc._solvers.components import is_narrow, leading_axes, scatter_matrix
 from fastmvc._solvers.seeds import stage_rng

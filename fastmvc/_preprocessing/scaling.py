@@ -1,18 +1,29 @@
-"""Choosing a view's scaling from a sample of its rows, and applying it to a block.
+"""Choosing a view's scaling from a sample of its rows.
 
 The choice depends on the values alone: not on their storage, their unit or the order of the rows.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
 
-from fastmvc._backend.arrays import Sparse
 from fastmvc._backend.blocks import Block, block_rows, row_blocks
 from fastmvc._backend.threads import parallel_map, parallel_sum
-from fastmvc._kernels.scaling import LIMIT, column_moments, scale_dense, scale_sparse
-from fastmvc._preprocessing.imputation import imputed, precision_of
+from fastmvc._kernels.scaling import column_moments
+from fastmvc._preprocessing.imputation import precision_of
+from fastmvc._preprocessing.scalers import (
+    LIFT,
+    DenseScaler,
+    InfiniteValueError,
+    Scaler,
+    SparseScaler,
+    as_dense,
+    as_sparse,
+    inverse,
+    log_counts,
+    proportions,
+)
 
 SCALINGS = ("auto", "tfidf", "counts", "standard", "center", "none")
 
@@ -22,9 +33,6 @@ _WIDE = 32
 # The quantile of a column's positive counts that is its pseudocount.
 _LOW_COUNT = 0.05
 _MAX_SPARSE_COLUMNS = 2**17
-# A constant of this many standard deviations joins each row before it is scaled to unit length.
-# Wide views do not notice; narrow ones keep their distance from the center.
-_LIFT = 2**0.5
 _MAX_SCORE = 10.0
 # The most weight of a column with two peaks, and the shares of such columns at which it fades.
 _MAX_BIMODAL, _FEW_PEAKED = 6.0, (0.1, 0.2)
@@ -33,149 +41,6 @@ _MAX_TABLE_WIDTH = 4096
 _MAX_IMPUTED = 128
 # Rows up to this many times the usual length get unit length. Longer ones stand out.
 _USUAL_LENGTHS = 1.25
-
-
-class InfiniteValueError(ValueError):
-    def __init__(self, message: str = "it contains infinite values (inf)") -> None:
-        super().__init__(message)
-
-
-def as_dense(block: Block) -> np.ndarray:
-    """One block in C order, in a type that the kernels take."""
-    if sp.issparse(block):
-        return block.astype(np.result_type(block.dtype, np.float32), copy=False).toarray()
-    native = block.dtype in (np.float32, np.float64, np.uint8)
-    dtype = block.dtype if native else np.float32 if block.dtype.itemsize <= 2 else np.float64
-    return np.ascontiguousarray(block, dtype)
-
-
-def as_sparse(block: Block, background: float = 0.0) -> sp.csr_array:
-    """block − background in float64, with sorted indices and no stored zero or NaN."""
-    if sp.issparse(block) and not background:
-        rows = block.astype(np.float64)
-        rows.sum_duplicates()
-    else:
-        block = as_dense(block)
-        cells = np.flatnonzero(block != block.dtype.type(background))
-        offsets = np.searchsorted(cells, np.arange(len(block) + 1) * block.shape[1])
-        columns = cells - np.repeat(np.arange(len(block)) * block.shape[1], np.diff(offsets))
-        values = np.subtract(block.ravel().take(cells), background, dtype=np.float64)
-        rows = sp.csr_array((values, columns, offsets), block.shape)
-    if not np.isfinite(rows.data).all():
-        if np.isinf(rows.data).any():
-            raise InfiniteValueError
-        rows.data[np.isnan(rows.data)] = 0
-    rows.eliminate_zeros()
-    return rows
-
-
-def proportions(block: np.ndarray, usual: np.ndarray | None = None) -> np.ndarray:
-    """Each row over its total. A row of zeros stays, and so does an infinite cell.
-
-    In that total a NaN has its column's `usual` share, or else none.
-    """
-    totals = block.sum(1, np.float64)
-    if len(rows := np.flatnonzero(np.isnan(totals))):
-        totals[rows] = np.nansum(block[rows], 1, np.float64)
-        if usual is not None:
-            seen = np.where(np.isnan(block[rows]), 0, usual).sum(1)
-            totals[rows] *= usual.sum() * _inverse(seen)
-    return block / np.where((totals > 0) & (totals < np.inf), totals, 1)[:, None]
-
-
-def log_counts(block: np.ndarray, pseudocounts: np.ndarray) -> np.ndarray:
-    """log(1 + x/pseudocount), mirrored for negative x."""
-    return np.copysign(np.log1p(np.abs(block / pseudocounts)), block)
-
-
-@dataclass(frozen=True)
-class DenseScaler:
-    """z = (x − origin)·gain, or √z − shift, where x may be a row's `proportions` or `log_counts`.
-
-    Beyond ±limit, z is compressed into a further `tail`. Then `lift` is appended, and the row is
-    divided by its length or by `max_norm`, whichever is less. A NaN gives z = 0, or is imputed if
-    there is a `precision`.
-    """
-
-    name: str
-    origin: np.ndarray
-    gain: np.ndarray
-    shift: np.ndarray
-    lift: float
-    limit: float = LIMIT
-    tail: float = 0.0
-    max_norm: float = LIMIT
-    by_total: bool = False
-    zero_is_absent: bool = False
-    precision: np.ndarray | None = None
-    pseudocounts: np.ndarray | None = None
-
-    def __call__(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
-        """The scaled rows, one column wider, and which of them are present."""
-        block = as_dense(block)
-        out = np.empty((len(block), block.shape[1] + 1), np.float32)
-        present = np.empty(len(block), bool)
-        bounds = np.array([self.limit, self.tail, self.lift, self.max_norm], np.float32)
-        values = proportions(block, self._usual_values) if self.by_total else block
-        values = values if self.pseudocounts is None else log_counts(values, self.pseudocounts)
-        if scale_dense(values, self.origin, self.gain, self.shift, bounds, out, present):
-            raise InfiniteValueError
-        if self.precision is not None and (missing := np.isnan(values)).any():
-            rows = np.flatnonzero(missing.any(1) & present)
-            scores = imputed(self.scores(block[rows]), missing[rows], self.precision)
-            identity = np.zeros(block.shape[1]), np.ones(block.shape[1]), self.shift[:0]
-            out[rows] = DenseScaler(self.name, *identity, self.lift, max_norm=self.max_norm)(
-                scores
-            )[0]
-        if self.zero_is_absent:
-            suspects = np.flatnonzero(block[:, 0] == 0)
-            zeros = suspects[~block[suspects].any(1)]
-            present[zeros], out[zeros] = False, 0
-        return out, present
-
-    def scores(self, block: np.ndarray) -> np.ndarray:
-        """z alone, with zeros for NaN."""
-        return replace(self, lift=0.0, zero_is_absent=False, precision=None)(block)[0][:, :-1]
-
-    @property
-    def _usual_values(self) -> np.ndarray:
-        """The x at which √z − shift is zero."""
-        return self.origin + self.shift**2 * _inverse(self.gain)
-
-    @property
-    def is_curved(self) -> bool:
-        return self.lift == _LIFT
-
-    def straightened(self) -> "DenseScaler":
-        """With a lift so large that scaling the rows hardly bends the data."""
-        return replace(self, lift=1.6 * self.max_norm, max_norm=3.2 * self.max_norm)
-
-
-@dataclass(frozen=True)
-class SparseScaler:
-    """z = (x − background)·gain, or its root; then unit rows. Zeros stay zeros.
-
-    `columns` are the ones that the sample used; the scaled rows hold only those.
-    """
-
-    name: str
-    background: float
-    columns: np.ndarray
-    gain: np.ndarray
-    root: bool
-    unit: bool
-
-    def __call__(self, block: Block) -> tuple[Sparse, np.ndarray]:
-        rows = as_sparse(block, self.background)
-        if len(self.columns) < rows.shape[1]:
-            rows = rows[:, self.columns]
-        offsets, indices = rows.indptr.astype(np.int64), rows.indices.astype(np.int32, copy=False)
-        out, present = np.empty(rows.nnz, np.float32), np.empty(rows.shape[0], bool)
-        scale_sparse(offsets, indices, rows.data, self.gain, self.root, self.unit, out, present)
-        return Sparse(offsets, indices, out, len(self.columns)), present
-
-
-Scaler = DenseScaler | SparseScaler
 
 
 def fit_scaler(sample: Block, scaling: str, size_factors: bool = True) -> Scaler:
@@ -321,7 +186,7 @@ def _fit_dense_scaler(sample: np.ndarray, scaling: str, evenness: float = 1.0) -
         low, high = np.fmax(low, floor), np.fmin(high, ceiling)
     low, extent = np.nan_to_num(low), np.nan_to_num(high - low)
     extent[extent <= 1e-15 * np.abs(low)] = 0  # Constant but for rounding.
-    to_unit = _inverse(extent)
+    to_unit = inverse(extent)
 
     def step(span: slice) -> np.ndarray:
         sums = np.zeros((6, sample.shape[1]))
@@ -344,11 +209,11 @@ def _fit_dense_scaler(sample: np.ndarray, scaling: str, evenness: float = 1.0) -
             scaling = "counts" if is_skewed else "standard"
     if scaling in ("standard", "counts"):
         variance = deviation**2 if scaling == "standard" else mean - root_mean**2
-        precision = np.where(measured, _inverse(variance), 1)
+        precision = np.where(measured, inverse(variance), 1)
         kept = (variance * extent)[measured] ** (1 - evenness)
         kept = _bimodality(skew, kurtosis, sums[0, measured]) if scaling == "standard" else kept
         precision[measured] *= kept / (kept.mean() if len(kept) else 1)
-        bounds = _LIFT, _MAX_SCORE, _MAX_SCORE, _max_norm(variance @ precision)
+        bounds = LIFT, _MAX_SCORE, _MAX_SCORE, _max_norm(variance @ precision)
         if scaling == "standard":
             return DenseScaler(scaling, origin, to_unit * np.sqrt(precision), no_shift, *bounds)
         shift = (root_mean * np.sqrt(precision)).astype(np.float32)
@@ -357,9 +222,7 @@ def _fit_dense_scaler(sample: np.ndarray, scaling: str, evenness: float = 1.0) -
     size = top * np.sqrt(np.square(spread / top).sum()) or 1.0
     if scaling == "center":
         gain, longest = varying * np.sqrt(varying.sum()) / size, _max_norm(varying.sum())
-        return DenseScaler(
-            scaling, origin, gain, no_shift, _LIFT, 3 * longest, 3 * longest, longest
-        )
+        return DenseScaler(scaling, origin, gain, no_shift, LIFT, 3 * longest, 3 * longest, longest)
     return DenseScaler(scaling, origin, varying / size, no_shift, 0.0)
 
 
@@ -388,7 +251,7 @@ def _bimodality(skew: np.ndarray, kurtosis: np.ndarray, counts: np.ndarray) -> n
 
 
 def _max_norm(total_variance: float) -> float:
-    return _USUAL_LENGTHS * float(np.sqrt(total_variance + _LIFT**2))
+    return _USUAL_LENGTHS * float(np.sqrt(total_variance + LIFT**2))
 
 
 def _fences(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -404,10 +267,6 @@ def _fences(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     low, high = np.hstack(parallel_map(step, row_blocks(sample.shape[1], block_rows(len(sample)))))
     reach = np.where(high > low, 3 * (high - low), np.nan)
     return low - reach, high + reach
-
-
-def _inverse(values: np.ndarray) -> np.ndarray:
-    return np.divide(1, values, out=np.zeros_like(values), where=values > 1e-300)
 
 
 def _are_components(sample: np.ndarray, origin: np.ndarray, spread: np.ndarray) -> bool:
