@@ -3,8 +3,6 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 SOURCES = pyproject.toml setup.py $(wildcard fastmvc/_kernels/*.pyx)
 
-NEWEST_PYTHON ?= 3.14
-
 .PHONY: demo test test-oldest test-newest lint docs
 
 demo: $(VENV)/.core
@@ -15,14 +13,14 @@ test: $(VENV)/.test
 
 # Each of these makes its environment anew, so that the versions are resolved again.
 test-oldest: $(VENV)/.uv
-	$(call test-in,build/oldest,3.11,lowest-direct)
+	$(call test-in,build/oldest,lowest-direct)
 
 test-newest: $(VENV)/.uv
-	$(call test-in,build/newest,$(NEWEST_PYTHON),highest)
+	$(call test-in,build/newest,highest)
 
 define test-in
-$(BIN)/uv venv -q --clear --python $(2) $(1)
-$(BIN)/uv pip install -q --python $(1) --resolution $(3) --extra test -r pyproject.toml -e .
+$(BIN)/uv venv -q --clear --python $(BIN)/python $(1)
+$(BIN)/uv pip install -q --python $(1) --resolution $(2) --extra test -r pyproject.toml -e .
 $(1)/bin/pytest -q
 endef
 

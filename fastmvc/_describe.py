@@ -141,7 +141,9 @@ def _view_rows(
     separation = _separation(view, projection, labels, counts, sums)
     names, totals = _feature_names(view, projection), (counts.sum(), sums.sum(0), squares.sum(0))
     for cluster, inside in enumerate(zip(counts, sums, squares, strict=True)):
-        scores = _welch_t(inside, tuple(map(np.subtract, totals, inside)))[: len(names)]
+        scores = _welch_t(inside, tuple(map(np.subtract, totals, inside, strict=True)))[
+            : len(names)
+        ]
         high, low = _highest(scores, n_features), _highest(-scores, n_features)
         yield {
             "view": view.name,

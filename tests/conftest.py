@@ -1,17 +1,11 @@
 import os
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import pytest
-import sklearn  # Before the variable below, which would change how SciPy works.
 from hypothesis import settings
 
 from tests.data import CONTINUAL, ESTIMATORS, K
-
-# Beside array-api-compat, which anndata brings, scikit-learn 1.6 imports its checks only so.
-with patch.dict(os.environ, SCIPY_ARRAY_API="1"):
-    import sklearn.utils.estimator_checks  # noqa: F401
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")

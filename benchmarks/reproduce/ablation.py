@@ -24,6 +24,6 @@ def run(output: Output) -> None:
     for method, values in scores.items():
         cells = [*values, np.mean(values)]
         if printed := published.ACCURACY_BY_METHOD.get(method):
-            cells = [*map(beside, cells, [*printed, np.mean(printed)])]
+            cells = [*map(beside, cells, [*printed, np.mean(printed)], strict=True)]
         rows.append([method, *cells])
     output.table("ablation", ["Method", *published.SETS, "Mean"], rows)

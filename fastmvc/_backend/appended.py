@@ -17,7 +17,7 @@ class Appended:
     starts: np.ndarray
 
     @classmethod
-    def of(cls, earlier: Rows, new: np.ndarray) -> "Appended":
+    def of(cls, earlier: Rows, new: np.ndarray) -> Appended:
         parts = *(earlier.parts if isinstance(earlier, cls) else [collect(earlier)]), new
         return cls(parts, np.cumsum([0, *map(len, parts)]))
 

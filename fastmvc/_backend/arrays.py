@@ -45,13 +45,13 @@ class Sparse:
     n_columns: int
 
     @classmethod
-    def of(cls, matrix: sp.csr_array, dtype: np.dtype | type = np.float32) -> "Sparse":
+    def of(cls, matrix: sp.csr_array, dtype: np.dtype | type = np.float32) -> Sparse:
         arrays = (matrix.indptr, np.int64), (matrix.indices, np.int32), (matrix.data, dtype)
         offsets, indices, weights = (np.require(array, kind, ["C", "A"]) for array, kind in arrays)
         return cls(offsets, indices, weights, matrix.shape[1])
 
     @classmethod
-    def stacked(cls, parts: list["Sparse"]) -> "Sparse":
+    def stacked(cls, parts: list[Sparse]) -> Sparse:
         lengths = np.concatenate([np.diff(part.offsets) for part in parts])
         indices = np.concatenate([part.indices for part in parts])
         weights = np.concatenate([part.weights for part in parts])
@@ -76,7 +76,7 @@ class Sparse:
         matrix.eliminate_zeros()
         return matrix
 
-    def part(self, rows: slice) -> "Sparse":
+    def part(self, rows: slice) -> Sparse:
         """Some rows, which share their entries with this matrix."""
         offsets = self.offsets[rows.start : rows.stop + 1]
         entries = slice(offsets[0], offsets[-1])

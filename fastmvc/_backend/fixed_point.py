@@ -25,13 +25,13 @@ class Groups:
     @classmethod
     def of(
         cls, queries: np.ndarray, starts: np.ndarray, candidates: np.ndarray, offsets: np.ndarray
-    ) -> "Groups":
+    ) -> Groups:
         """From where each group's queries and candidates begin, with their ends last."""
         bounds = np.column_stack([starts[:-1], starts[1:], offsets[:-1], offsets[1:]])
         return cls(queries, candidates, bounds)
 
     @classmethod
-    def all_pairs(cls, queries: np.ndarray, candidates: np.ndarray) -> "Groups":
+    def all_pairs(cls, queries: np.ndarray, candidates: np.ndarray) -> Groups:
         size = int(np.clip(len(queries) // 2, 1, 16 * LANES))
         spans = row_blocks(len(queries), size + -size % LANES)
         bounds = [(span.start, span.stop, 0, len(candidates)) for span in spans]
@@ -46,7 +46,7 @@ class FixedPointRows:
     bias: np.ndarray
 
     @classmethod
-    def of(cls, points: np.ndarray) -> "FixedPointRows":
+    def of(cls, points: np.ndarray) -> FixedPointRows:
         n_rows, width = points.shape
         pairs = aligned(n_rows + 1, (width + 1) // 2, np.int32)
         bias = np.full((n_rows + 1, 1), -4 * UNIT**2, np.int32)
@@ -58,7 +58,7 @@ class FixedPointRows:
         parallel_map(step, row_blocks(n_rows, 4 * block_rows(width)))
         return cls(pairs, bias)
 
-    def farther(self, penalties: np.ndarray) -> "FixedPointRows":
+    def farther(self, penalties: np.ndarray) -> FixedPointRows:
         """With `penalties`, from 0 to 1, added to half of each row's squared distances."""
         bias = self.bias.copy()
         bias[:-1, 0] -= (penalties * UNIT**2).astype(np.int32)
@@ -69,7 +69,7 @@ class FixedPointRows:
         groups: Groups,
         n_best: int,
         floor: float = -1.5,
-        among: "FixedPointRows | None" = None,
+        among: FixedPointRows | None = None,
     ) -> np.ndarray:
         """For each query, its closest candidates with a cosine above `floor`: closest first, and
         padded with −1. The candidates are rows of `among`, or else other rows of these."""
@@ -98,7 +98,7 @@ class FixedPointMatrix:
     steps: np.ndarray
 
     @classmethod
-    def of(cls, matrix: np.ndarray) -> "FixedPointMatrix":
+    def of(cls, matrix: np.ndarray) -> FixedPointMatrix:
         steps = np.linalg.norm(matrix.astype(np.float64), axis=0) / FULL
         integers = np.rint(matrix / np.where(steps > 0, steps, 1))
         pairs = padded((len(matrix) + 1) // 2, len(steps), np.int32)

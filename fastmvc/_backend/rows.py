@@ -23,7 +23,7 @@ from fastmvc._backend.blocks import (
     take,
 )
 from fastmvc._backend.resources import require_memory
-from fastmvc._backend.threads import Result, for_each, report_progress
+from fastmvc._backend.threads import for_each, report_progress
 
 Positions = slice | np.ndarray
 """Where some rows stand among all. Rows in the same order as all have `slice(None)`."""
@@ -129,7 +129,7 @@ def select_rows(source: Rows, indices: np.ndarray) -> Rows:
     return take_rows(source, indices)
 
 
-def on_rows(task: Callable[[Rows], Result], source: Rows, indices: np.ndarray) -> Result:
+def on_rows[Result](task: Callable[[Rows], Result], source: Rows, indices: np.ndarray) -> Result:
     """Run `task` on the rows `indices` where they are: on a worker, for a Dask array."""
     if is_dask(source):
         from fastmvc._backend import dask

@@ -10,15 +10,12 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from fastmvc._backend.resources import BLAS_LIMIT, limit_own_blas, thread_count
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -72,7 +69,7 @@ def report_progress() -> None:
         on_progress()
 
 
-def for_each(
+def for_each[Item, Result](
     task: Callable[[Item], Result],
     items: Sequence[Item],
     use: Callable[[Result], object],
@@ -124,7 +121,7 @@ def for_each(
         helper.result()
 
 
-def parallel_map(
+def parallel_map[Item, Result](
     task: Callable[[Item], Result], items: Sequence[Item], nested: bool = False
 ) -> list[Result]:
     results: list[Result] = []
@@ -132,7 +129,7 @@ def parallel_map(
     return results
 
 
-def parallel_sum(task: Callable[[Item], Any], items: Sequence[Item]) -> Any:
+def parallel_sum[Item](task: Callable[[Item], Any], items: Sequence[Item]) -> Any:
     """The sum of the tasks' results, which are arrays, numbers or tuples of them."""
     total = None
 
@@ -150,7 +147,7 @@ def add_partials(total: Any, part: Any) -> Any:
     The total of sparse parts is dense.
     """
     if isinstance(part, tuple):
-        return tuple(map(add_partials, total or (None,) * len(part), part))
+        return tuple(map(add_partials, total or (None,) * len(part), part, strict=True))
     if sp.issparse(part):
         total, part = np.zeros(part.shape) if total is None else total, part.tocoo()
         np.add.at(total.reshape(-1), np.ravel_multi_index(part.coords, part.shape), part.data)

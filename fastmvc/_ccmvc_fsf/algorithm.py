@@ -80,13 +80,13 @@ class State:
     converged: bool
 
     @classmethod
-    def empty(cls, samples: Samples, settings: Settings, seed: int) -> "State":
+    def empty(cls, samples: Samples, settings: Settings, seed: int) -> State:
         """Line 1: W_0 = 0."""
         coordinates, n_fitted = Coordinates().grown(samples), samples.n_fitted
         pairs = PairBuffer.empty(n_fitted, settings.budget(n_fitted))
         return cls(seed, samples, coordinates, np.zeros((n_fitted, 0), np.float32), pairs, (), True)
 
-    def grown(self, samples: Samples) -> "State":
+    def grown(self, samples: Samples) -> State:
         """With room for new samples, of which no view has told anything yet."""
         return replace(
             self,

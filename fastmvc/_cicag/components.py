@@ -56,7 +56,7 @@ def _to_signal(projection: Projection, data: Rows, seed: int) -> tuple[Projectio
     step = partial(_scores, projection)
     points = collect(derive(step, sample, width=projection.width, block=projection.block(sample)))
     present = squared_norms(points) > 0
-    edge = projection.noise.edge(present.sum())
+    edge = projection.noise.edge(int(present.sum()))
     signal = find_signal(points, present, projection, edge, stage_rng(seed, 6))
     weight = credit_for(signal, projection.kind, projection.width) ** 0.5
     return projection.followed_by(signal.mean, signal.embedding), weight

@@ -43,7 +43,7 @@ class AnchorModel:
         return [slice(*self.bounds[i : i + 2]) for i in range(len(self.bounds) - 1)]
 
     @cached_property
-    def scorer(self) -> "Scorer":
+    def scorer(self) -> Scorer:
         pulled = pull_together(self.anchors, self.n_clusters).T
         common = np.ascontiguousarray(pulled / (len(self.views) * self.gamma), np.float32)
         own = [np.ascontiguousarray(pulled[:, view] / self.beta, np.float32) for view in self.views]

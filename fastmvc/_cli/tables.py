@@ -28,14 +28,11 @@ class Table:
     def write(self, file: BinaryIO, separator: str = ",") -> None:
         file.write(f"{separator.join(['sample', *self.columns])}\n".encode())
         ids: Any = np.arange(len(self.columns["cluster"])) if self.ids is None else self.ids
-        # Python 3.11 leaves a carriage return unquoted, and it would start a new row.
-        quoted = ids.dtype.kind == "U" and np.strings.count(ids, "\r").any()
-        quoting: Any = csv.QUOTE_NONNUMERIC if quoted else csv.QUOTE_MINIMAL
         for start in range(0, len(ids), _BLOCK_ROWS):
             rows = slice(start, start + _BLOCK_ROWS)
             columns = [_as_cells(ids[rows]), *(_rounded(c[rows]) for c in self.columns.values())]
             text = io.StringIO()
-            writer = csv.writer(text, delimiter=separator, lineterminator="\n", quoting=quoting)
+            writer = csv.writer(text, delimiter=separator, lineterminator="\n")
             writer.writerows(zip(*columns, strict=True))
             file.write(text.getvalue().encode())
 

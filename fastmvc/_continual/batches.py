@@ -20,7 +20,7 @@ class Batches:
     names: np.ndarray = field(default_factory=lambda: np.empty(0, str))
     numbers: np.ndarray = field(default_factory=lambda: np.arange(0))
 
-    def joined(self, given: Any, index: SampleIndex, start: int = 0) -> "Batches":
+    def joined(self, given: Any, index: SampleIndex, start: int = 0) -> Batches:
         """With what the user has `given` for the samples of `index`, which follow `start` others.
 
         New names come after the earlier ones. A sample that has none must have had one.

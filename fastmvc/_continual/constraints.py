@@ -38,7 +38,7 @@ class Constraints:
 
     def joined(
         self, index: SampleIndex, must_link: Any, cannot_link: Any, known_labels: Any
-    ) -> "Constraints":
+    ) -> Constraints:
         """With the user's new knowledge; a new label replaces an old one."""
         must = np.vstack([self.must_link, _checked_pairs("must_link", must_link, index)])
         cannot = np.vstack([self.cannot_link, _checked_pairs("cannot_link", cannot_link, index)])
@@ -75,7 +75,7 @@ class Constraints:
         if len(np.unique(groups[self.known[:, 0]])) < len(np.unique(self.known[:, 1])):
             raise ValueError("must_link joins samples whose known_labels differ")
 
-    def within(self, fitted_rows: np.ndarray) -> "Constraints":
+    def within(self, fitted_rows: np.ndarray) -> Constraints:
         """Renumbered for the fitted rows. Labels outside them are left to the final step."""
         if not self:
             return self
@@ -94,7 +94,7 @@ class Constraints:
         )
         return Constraints(must, cannot, known)
 
-    def among(self, rows: np.ndarray, n_samples: int) -> "Constraints":
+    def among(self, rows: np.ndarray, n_samples: int) -> Constraints:
         """Renumbered for some `rows` in any order, without what names another."""
         if not self:
             return self

@@ -60,7 +60,7 @@ class Encoder:
         mean: np.ndarray,
         loadings: np.ndarray,
         regressor: LandmarkRegressor | None = None,
-    ) -> "Encoder":
+    ) -> Encoder:
         """With a `zero_term`. A linear map is folded into the projection, to narrow it."""
         encoder = cls(projection, normalize, regressor, mean, loadings)
         if not normalize:
@@ -74,7 +74,7 @@ class Encoder:
     def width(self) -> int:
         return self.projection.width if self.loadings is None else self.loadings.shape[1]
 
-    def followed_by(self, matrix: np.ndarray) -> "Encoder":
+    def followed_by(self, matrix: np.ndarray) -> Encoder:
         """The encoder whose term is this one's @ `matrix`, but nil for a row of zeros."""
         if self.loadings is not None:
             return replace(self, loadings=self.loadings @ matrix, zero_term=None)
@@ -157,7 +157,7 @@ class _Pass:
     carry: np.ndarray
 
     @classmethod
-    def of(cls, encoders: tuple[Encoder, ...], merges: tuple[Merge, ...]) -> "_Pass":
+    def of(cls, encoders: tuple[Encoder, ...], merges: tuple[Merge, ...]) -> _Pass:
         # A product is quicker if its rows fill whole vectors.
         carry, folded = pad(np.eye(merges[-1].entry.shape[1], dtype=np.float32)), []
         for encoder, merge in zip(encoders[::-1], merges[::-1], strict=True):
@@ -221,14 +221,14 @@ class Coordinates:
         """The coordinates of all samples."""
         return self.fitted if self.all_coordinates is None else self.all_coordinates
 
-    def grown(self, samples: Samples) -> "Coordinates":
+    def grown(self, samples: Samples) -> Coordinates:
         """With zeros for the new samples."""
         every = pad_rows(self.every, samples.n_samples) if samples.is_sampled else None
         return replace(self, fitted=pad_rows(self.fitted, samples.n_fitted), all_coordinates=every)
 
     def with_view(
         self, view: View, encoder: Encoder, merge: Merge, term: np.ndarray
-    ) -> "Coordinates":
+    ) -> Coordinates:
         """After one more view. `term` is what `encoder` gives for the fitted rows."""
 
         def step(old: Rows, term: Rows) -> Rows:
@@ -250,7 +250,7 @@ class Coordinates:
         fitted = collect(step(self.fitted, term))
         return Coordinates((*self.encoders, encoder), (*self.merges, merge), fitted, every)
 
-    def corrected(self, correction: Correction | None, samples: Samples) -> "Coordinates":
+    def corrected(self, correction: Correction | None, samples: Samples) -> Coordinates:
         """Without the effects of the `samples`' batches. The rows that are not fitted stay lazy."""
         if correction is None or samples.batches is None:
             return self
@@ -259,7 +259,7 @@ class Coordinates:
         every = None if every is None else derive(correction, every, batches, width=self.width)
         return replace(self, fitted=collect(fitted), all_coordinates=every)
 
-    def kept(self) -> "Coordinates":
+    def kept(self) -> Coordinates:
         """In a form that a model can hold once the call has ended."""
         if self.all_coordinates is None:
             return self

@@ -37,7 +37,7 @@ class Correction:
     offsets: np.ndarray
 
     @classmethod
-    def none(cls, lift: float, width: int, n_batches: int) -> "Correction":
+    def none(cls, lift: float, width: int, n_batches: int) -> Correction:
         """One that leaves these batches where they are."""
         zeros = np.zeros((1 + n_batches, 1, width), np.float32)
         return cls(lift, 1.0, zeros[0], np.ones((n_batches, 1), np.float32), zeros[1:])
@@ -67,7 +67,7 @@ class Correction:
             result[rows] -= _softmax(scores) @ np.concatenate(self.offsets[own])
         return result
 
-    def extended(self, overall: np.ndarray) -> "Correction":
+    def extended(self, overall: np.ndarray) -> Correction:
         """With further batches, each of which has one offset in all clusters."""
         offsets = np.repeat(overall[:, None], len(self.centers), 1)
         shares = np.full(offsets.shape[:2], 1 / len(self.centers), np.float32)

@@ -18,11 +18,11 @@ class LabelHistory:
     labels: np.ndarray
 
     @classmethod
-    def empty(cls, n_samples: int, rng: np.random.Generator) -> "LabelHistory":
+    def empty(cls, n_samples: int, rng: np.random.Generator) -> LabelHistory:
         samples = sample_rows(n_samples, _TRACKED_SAMPLES, rng)
         return cls(samples, np.empty(0, np.int64), np.empty((0, len(samples)), np.int32))
 
-    def with_step(self, n_views: int, labels: np.ndarray) -> "LabelHistory":
+    def with_step(self, n_views: int, labels: np.ndarray) -> LabelHistory:
         """A step with as many views as the last takes its place."""
         earlier = self.n_views < n_views
         tracked = np.vstack([self.labels[earlier], labels[self.samples].astype(np.int32)])

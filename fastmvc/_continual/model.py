@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
@@ -33,11 +33,8 @@ class ContinualState(Protocol):
     def coordinates(self) -> Coordinates: ...
 
 
-AnyState = TypeVar("AnyState", bound=ContinualState)
-
-
 @dataclass(frozen=True)
-class ContinualModel(Generic[AnyState]):
+class ContinualModel[AnyState: ContinualState]:
     """A state, and what the method's `cluster` made of it. The estimator adds the `history`.
 
     The predictor takes the coordinates after any `correction` of the batches.

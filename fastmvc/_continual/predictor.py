@@ -78,7 +78,7 @@ class Predictor:
 
     def with_prototypes(
         self, landmark_labels: np.ndarray, coordinates: np.ndarray, labels: np.ndarray
-    ) -> "Predictor":
+    ) -> Predictor:
         """One that gives these `labels` to the fitted rows' `coordinates`, where they have one."""
         inputs = self._inputs(self._scaled(coordinates))
         nearest = landmark_labels[self._nearest_landmarks(inputs)]
@@ -88,7 +88,7 @@ class Predictor:
         rows = rows[np.argsort(inputs[rows, 0], kind="stable")]
         return replace(self, prototypes=Prototypes(landmark_labels, inputs[rows], labels[rows]))
 
-    def with_landmarks(self, kept: np.ndarray) -> "Predictor":
+    def with_landmarks(self, kept: np.ndarray) -> Predictor:
         """With only the landmarks that are `kept`. It must have prototypes."""
         assert self.prototypes is not None
         old, prototypes = self.regressor, self.prototypes

@@ -37,7 +37,7 @@ class Samples:
     def is_sampled(self) -> bool:
         return self.n_fitted < self.n_samples
 
-    def grown(self, index: SampleIndex, max_fitted: int, seed: int) -> "Samples":
+    def grown(self, index: SampleIndex, max_fitted: int, seed: int) -> Samples:
         """With the samples of a longer `index`.
 
         Of the first samples at most `max_fitted` are fitted, and later ones join at the same rate.
@@ -50,7 +50,7 @@ class Samples:
         fitted_rows = np.append(self.fitted_rows, n_old + sample_rows(n_new, size, rng))
         return replace(self, index=index, fitted_rows=fitted_rows)
 
-    def with_batches(self, given: Any, index: SampleIndex, start: int = 0) -> "Samples":
+    def with_batches(self, given: Any, index: SampleIndex, start: int = 0) -> Samples:
         """As `Batches.joined`. If the `start` earlier samples had no batches, they are one."""
         if given is None and self.batches is None:
             return self

@@ -72,13 +72,13 @@ class State:
     steps: np.ndarray
 
     @classmethod
-    def empty(cls, samples: Samples, seed: int) -> "State":
+    def empty(cls, samples: Samples, seed: int) -> State:
         n_fitted, coordinates = samples.n_fitted, Coordinates().grown(samples)
         agreement = ViewAgreement.empty(n_fitted, stage_rng(seed, 2))
         nothing = np.empty(0), np.zeros(n_fitted, np.float32), np.zeros((0, 0), np.float32)
         return cls(seed, samples, coordinates, empty_buffer(n_fitted), agreement, *nothing)
 
-    def grown(self, samples: Samples) -> "State":
+    def grown(self, samples: Samples) -> State:
         """With room for new samples, of which no view has told anything yet."""
         n_fitted = samples.n_fitted
         return replace(
@@ -90,7 +90,7 @@ class State:
             coverage=pad_rows(self.coverage, n_fitted),
         )
 
-    def fitted_only(self) -> "State":
+    def fitted_only(self) -> State:
         """Without coordinates for the rows that are not fitted, so that no view's are read."""
         return replace(self, coordinates=replace(self.coordinates, all_coordinates=None))
 

@@ -28,13 +28,13 @@ class Leaves:
     links: Sparse
 
     @classmethod
-    def of(cls, graph: Sparse, points: np.ndarray, labels: np.ndarray) -> "Leaves":
+    def of(cls, graph: Sparse, points: np.ndarray, labels: np.ndarray) -> Leaves:
         labels = consecutive(labels)
         members, starts = members_of(labels)
         sums = _sums(points, labels, starts)
         return cls(graph, points, labels, members, starts, sums, contract(graph, labels))
 
-    def with_points(self, points: np.ndarray) -> "Leaves":
+    def with_points(self, points: np.ndarray) -> Leaves:
         return replace(self, points=points, sums=_sums(points, self.of_row, self.starts))
 
     def __len__(self) -> int:

@@ -38,7 +38,7 @@ class Partition:
     modes: np.ndarray
     k_scores: np.ndarray | None = None
 
-    def with_rows_in(self, leaf: np.ndarray) -> "Partition":
+    def with_rows_in(self, leaf: np.ndarray) -> Partition:
         """After each row has moved to its `leaf`."""
         kept, leaves = np.unique(leaf), Leaves.of(self.leaves.graph, self.leaves.points, leaf)
         return Partition(leaves, self.labels[kept], self.modes[kept], self.k_scores)

@@ -12,7 +12,7 @@ from fastmvc._backend.rows import collect, derive, scatter_rows
 from fastmvc._continual.constraints import Constraints
 from fastmvc._continual.coordinates import restored
 from fastmvc._continual.levels import Levels
-from fastmvc._continual.model import AnyState, ContinualModel
+from fastmvc._continual.model import ContinualModel, ContinualState
 from fastmvc._continual.numbering import cluster_numbers
 from fastmvc._continual.predictor import Predictor
 from fastmvc._fastmvc.graph import FusedGraph
@@ -26,7 +26,7 @@ _LANDMARKS = 256
 _RANGE = 1.5
 
 
-def fitted_model(
+def fitted_model[AnyState: ContinualState](
     state: AnyState,
     graph: FusedGraph,
     embedding: np.ndarray,
@@ -74,7 +74,9 @@ def fitted_model(
     return ContinualModel(state, clustering, embedding, predictor, levels)
 
 
-def empty_model(state: AnyState, n_clusters: int) -> ContinualModel[AnyState]:
+def empty_model[AnyState: ContinualState](
+    state: AnyState, n_clusters: int
+) -> ContinualModel[AnyState]:
     """The model of views that tell nothing of any sample."""
     samples, width = state.samples, state.coordinates.width + 1
     origin = np.zeros((1, width), np.float32)

@@ -53,9 +53,7 @@ class Separation:
     steps: np.ndarray
 
     @classmethod
-    def of(
-        cls, points: np.ndarray, leaves: Leaves, credit: float, steps: np.ndarray
-    ) -> "Separation":
+    def of(cls, points: np.ndarray, leaves: Leaves, credit: float, steps: np.ndarray) -> Separation:
         """The roughness is the share of the variance that smoothing removed.
 
         Where it is low, or even the best view's `credit` is that of noise, smoothing makes clumps

@@ -44,11 +44,11 @@ class ViewAgreement:
     z_scores: np.ndarray
 
     @classmethod
-    def empty(cls, n_samples: int, rng: np.random.Generator) -> "ViewAgreement":
+    def empty(cls, n_samples: int, rng: np.random.Generator) -> ViewAgreement:
         samples = sample_rows(n_samples, _PROBE_SAMPLES, rng)
         return cls(samples, (), np.empty(0), np.empty((0, 0)), np.empty((0, 0)))
 
-    def grown(self, n_samples: int, rng: np.random.Generator) -> "ViewAgreement":
+    def grown(self, n_samples: int, rng: np.random.Generator) -> ViewAgreement:
         """With some of the newer samples, if those have become the majority."""
         n_old = self.samples[-1] + 1
         if n_samples <= 2 * n_old:
@@ -59,7 +59,7 @@ class ViewAgreement:
         probes = tuple(pad_rows(probe, len(samples)) for probe in self.probes)
         return replace(self, samples=samples, probes=probes)
 
-    def joined(self, probe: np.ndarray, credit: float) -> "ViewAgreement":
+    def joined(self, probe: np.ndarray, credit: float) -> ViewAgreement:
         probe = probe[:, :_PROBE_WIDTH].astype(np.float16)
         alignment, z_scores = np.pad(self.alignment, (0, 1)), np.pad(self.z_scores, (0, 1))
         for number, other in enumerate(self.probes):

@@ -98,7 +98,7 @@ def _sparse_values(table: Any) -> sp.csc_array | None:
     if not (fills.fillna(0) == 0).all():
         return None
     values = np.concatenate([column.sp_values for column in columns])
-    # In pandas 3.0, from_spmatrix calls the zeros NaN. A frame that means NaN stores its zeros.
+    # A frame made by pandas 3.0 may call its zeros NaN. One that means NaN stores its zeros.
     if fills.isna().any() and len(values) < table.size:
         if not values.all():
             return None

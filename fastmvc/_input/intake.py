@@ -40,7 +40,7 @@ class View:
     def n_rows(self) -> int:
         return int(self.data.shape[0])
 
-    def without_rows(self) -> "View":
+    def without_rows(self) -> View:
         """What is small enough to send to a worker."""
         return replace(self, data=None, ids=None, positions=slice(None))
 

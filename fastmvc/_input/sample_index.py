@@ -22,7 +22,7 @@ class SampleIndex:
     plain: bool = False
     reordered: bool = False
 
-    def followed_by(self, new: "SampleIndex") -> "SampleIndex":
+    def followed_by(self, new: SampleIndex) -> SampleIndex:
         """With further samples. They keep their IDs only if these have some."""
         own, ids = self.ids, None
         if own is None and self.numbered and new.ids is not None and new.ids.dtype.kind != "U":
@@ -44,7 +44,7 @@ class SampleIndex:
             )
         return replace(self, n_samples=self.n_samples + new.n_samples, ids=ids)
 
-    def align(self, views: Sequence[View], linked: bool = True) -> tuple["SampleIndex", list[View]]:
+    def align(self, views: Sequence[View], linked: bool = True) -> tuple[SampleIndex, list[View]]:
         """The index with these views' samples, and the views with their `positions` in it.
 
         `linked` views must each share a sample with another.

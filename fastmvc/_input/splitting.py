@@ -51,7 +51,7 @@ class Views:
     def __len__(self) -> int:
         return self._views[0].n_rows
 
-    def __getitem__(self, rows: Any) -> "Views":
+    def __getitem__(self, rows: Any) -> Views:
         rows = rows[0] if isinstance(rows, tuple) else rows
         rows = [rows] if isinstance(rows, Integral) else rows
         part = object.__new__(Views)

@@ -78,4 +78,5 @@ def _index(table: Any) -> np.ndarray:
 def _column(table: Any, title: str) -> pd.Series:
     """One column of `obs` or `var`. Before anndata 0.8, only the whole table can be read."""
     is_alone = hasattr(table, "keys") and "categories" not in table[title].attrs
-    return pd.Series(read_elem(table[title]) if is_alone else read_elem(table)[title])
+    stored: Any = read_elem(table[title] if is_alone else table)
+    return pd.Series(stored if is_alone else stored[title])

@@ -84,7 +84,7 @@ class Grid:
         unread = unread.reshape(-1, n_rows)
         sources = [cells if is_text else numbers for is_text in unread.any(axis=1) | is_index]
         values = [source.slice(n * n_rows, n_rows) for n, source in enumerate(sources)]
-        columns = list(map(Column, titles, values, is_index.tolist()))
+        columns = list(map(Column, titles, values, is_index.tolist(), strict=True))
         for n in np.flatnonzero(unread.any(axis=1)):
             columns[n].fault = self._fault(columns[n], unread[n], rows)
         return columns

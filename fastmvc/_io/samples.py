@@ -53,7 +53,7 @@ def apply_masks(found: Found) -> None:
         views = [matrix for matrix in found.matrices if matrix.path == path] or found.matrices
         parts = [mask.data.toarray() if issparse(mask.data) else mask.data[...] for mask in masks]
         for absences in _readings(parts, len(views), views[0].n_samples):
-            if absences.any() and all(map(_marks_blanks, views, absences)):
+            if absences.any() and all(map(_marks_blanks, views, absences, strict=True)):
                 for view, absent in zip(views, absences, strict=True):
                     view.absent = absent
                 found.note(path, f"{name} marks {absences.sum(axis=1)} samples as absent")

@@ -93,7 +93,7 @@ class Array:
             raise ValueError(f"{name} has the wrong type")
         if array.ndim != len(self.shape):
             raise ValueError(f"{name} has {array.ndim} dimensions, not {len(self.shape)}")
-        if array.shape != (shape := tuple(map(scope.size, self.shape, array.shape))):
+        if array.shape != (shape := tuple(map(scope.size, self.shape, array.shape, strict=True))):
             raise ValueError(f"{name} has shape {array.shape}, not {shape}")
         if self.below is not None and array.size:
             below = scope.size(self.below)

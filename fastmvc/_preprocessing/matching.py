@@ -84,7 +84,7 @@ def _match_joined(matrix: Any, projections: Sequence[Projection], estimator: str
         )
     else:
         parts = cut(joined, widths) if len(widths) > 1 else [joined]
-    return list(map(_match_columns, parts, projections))
+    return list(map(_match_columns, parts, projections, strict=True))
 
 
 def _listed(names: Sequence[Name]) -> str:

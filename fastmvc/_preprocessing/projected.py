@@ -35,7 +35,7 @@ class ProjectedView:
     partners: np.ndarray | None
     steps: np.ndarray
 
-    def scattered(self, positions: Positions, n_rows: int) -> "ProjectedView":
+    def scattered(self, positions: Positions, n_rows: int) -> ProjectedView:
         """With its rows at `positions` among `n_rows`, of which the others are absent."""
         partners = self.partners
         if partners is not None:

@@ -60,7 +60,7 @@ class Projection:
         components: np.ndarray,
         offset: np.ndarray,
         noise: Noise | None = None,
-    ) -> "Projection":
+    ) -> Projection:
         """With the components laid out as their product with scaled rows needs them."""
         components = np.ascontiguousarray(components, np.float32)
         padded = pad(components) if isinstance(scaler, SparseScaler) else components
@@ -75,7 +75,7 @@ class Projection:
     def width(self) -> int:
         return len(self.offset)
 
-    def in_fixed_point(self) -> "Projection":
+    def in_fixed_point(self) -> Projection:
         """One that is twice as quick for most dense views, and good to three or four digits."""
         is_dense = self.kind == "Features" and not isinstance(self.scaler, SparseScaler)
         if not is_dense or self.n_features not in _FIXED_POINT_WIDTHS or not self.width:
@@ -108,7 +108,7 @@ class Projection:
             scores[~present] = 0
         return scores
 
-    def followed_by(self, mean: np.ndarray, loadings: np.ndarray) -> "Projection":
+    def followed_by(self, mean: np.ndarray, loadings: np.ndarray) -> Projection:
         """The projection whose components are (these − mean) @ loadings."""
         described = self.name, self.kind, self.n_features, self.columns, self.classes, self.scaler
         return self.of(*described, self.components @ loadings, (self.offset + mean) @ loadings)

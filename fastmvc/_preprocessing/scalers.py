@@ -126,7 +126,7 @@ class DenseScaler:
     def is_curved(self) -> bool:
         return self.lift == LIFT
 
-    def straightened(self) -> "DenseScaler":
+    def straightened(self) -> DenseScaler:
         """With a lift so large that scaling the rows hardly bends the data."""
         return replace(self, lift=1.6 * self.max_norm, max_norm=3.2 * self.max_norm)
 

@@ -53,7 +53,7 @@ def spread_starts(
         size = span.stop - span.start
         mass = np.cumsum(np.maximum(closest, 0), 1)
         draws = rng.random((n_starts, size * n_trials), np.float32) * mass[:, -1:]
-        trials = np.array([*map(np.searchsorted, mass, draws)]).ravel()
+        trials = np.array([*map(np.searchsorted, mass, draws, strict=True)]).ravel()
         distances = (left[trials] @ right).reshape(n_starts, -1, n_points)
         np.minimum(distances, closest[:, None], out=distances)
         potential = (distances @ ones[:, 0]).reshape(-1, n_trials)

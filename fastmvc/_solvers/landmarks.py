@@ -41,7 +41,7 @@ class LandmarkRegressor:
     @classmethod
     def fit(
         cls, inputs: np.ndarray, targets: np.ndarray, n_clusters: int, rng: np.random.Generator
-    ) -> "LandmarkRegressor":
+    ) -> LandmarkRegressor:
         n_landmarks = max(min(len(inputs) // 6, max(_LANDMARKS, 4 * n_clusters)), n_clusters)
         rows = sample_rows(len(inputs), max(_SAMPLE, 8 * n_landmarks), rng)
         inputs, targets = inputs[rows], targets[rows]
@@ -51,7 +51,7 @@ class LandmarkRegressor:
     @classmethod
     def of_cells(
         cls, inputs: np.ndarray, targets: np.ndarray, cells: np.ndarray
-    ) -> "LandmarkRegressor":
+    ) -> LandmarkRegressor:
         """With the mean of each cell's inputs as its landmark."""
         rows, n_cells = slice(None, None, 1 + len(inputs) // _SAMPLE), cells.max() + 1
         linear, landmarks = (

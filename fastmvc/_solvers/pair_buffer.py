@@ -22,11 +22,11 @@ class PairBuffer:
     depths: np.ndarray
 
     @classmethod
-    def empty(cls, n_samples: int, budget: int) -> "PairBuffer":
+    def empty(cls, n_samples: int, budget: int) -> PairBuffer:
         partners = np.full((n_samples, budget), -1, np.int32)
         return cls(partners, np.full(budget, -1), np.full(budget, np.inf))
 
-    def grown(self, n_samples: int) -> "PairBuffer":
+    def grown(self, n_samples: int) -> PairBuffer:
         return PairBuffer(pad_rows(self.partners, n_samples, -1), self.sources, self.depths)
 
     def columns_of(self, source: int) -> np.ndarray:
@@ -35,7 +35,7 @@ class PairBuffer:
 
     def merged(
         self, partners: np.ndarray, source: int, worth: np.ndarray | None = None
-    ) -> "PairBuffer":
+    ) -> PairBuffer:
         """With one more list. Over the budget, every list gives up its last ranks first; a list
         whose source has a low `worth` gives up more."""
         budget, length = self.partners.shape[1], partners.shape[1]
