@@ -1,6 +1,7 @@
 """FastMVC against its plain version, step by step and from end to end."""
 
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,12 +13,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fastmvc import FastMVC
 from fastmvc._backend.arrays import Sparse
+from fastmvc._backend.assign import hartigan_sweeps, label_means
 from fastmvc._continual import coordinates
 from fastmvc._fastmvc import discovery, graph, modes, signal, sketch, start, tree
 from fastmvc._fastmvc.leaves import Leaves
 from fastmvc._fastmvc.separation import Separation
 from fastmvc._fastmvc.view_weights import ViewAgreement
-from fastmvc._solvers import hartigan
+from fastmvc._solvers.algebra import leading_eigenpairs
 from tests import plain_fastmvc as plain
 from tests.data import K, classes, dense_view, generators
 
@@ -271,7 +273,7 @@ def test_the_score_of_a_cut(rng, n_clusters):
 
 
 @given(generators, st.integers(2, 6))
-def test_a_step_of_hartigan_takes_each_rows_best_single_move(rng, n_clusters):
+def test_a_sweep_of_hartigan_takes_each_rows_best_move_in_turn(rng, n_clusters):
     points = plain.unit_rows(rng.standard_normal((20, 5))).astype(np.float32)
     labels = rng.permutation(20) % n_clusters
 
@@ -279,6 +281,19 @@ def test_a_step_of_hartigan_takes_each_rows_best_single_move(rng, n_clusters):
         moved = np.where(np.arange(20) == row, label, labels)
         return sum(points[moved == c].var(0).sum() * np.sum(moved == c) for c in range(n_clusters))
 
-    for row, label in enumerate(hartigan.better_labels(points, labels, np.arange(20), n_clusters)):
-        least = min(sum_of_squares(row, other) for other in range(n_clusters))
-        assert sum_of_squares(row, label) < least + 1e-4
+    centers, sizes = label_means(points, labels, n_clusters), np.bincount(labels)
+    candidates = np.tile(np.arange(n_clusters, dtype=np.int32), (20, 1))
+    found = hartigan_sweeps(points, candidates, labels, centers, sizes, 1)
+    for row in range(20):
+        choices = range(n_clusters) if np.sum(labels == labels[row]) > 1 else [labels[row]]
+        labels[row] = min(choices, key=partial(sum_of_squares, row))
+    assert_array_equal(found, labels)
+    assert_allclose(centers, [points[labels == c].mean(0) for c in range(n_clusters)], atol=1e-5)
+
+
+@pytest.mark.parametrize("count", [1, 4, 20, None])
+def test_the_leading_eigenpairs_are_those_of_the_full_decomposition(count):
+    matrix = np.cov(np.random.default_rng(0).normal(size=(40, 100)))
+    values, vectors = leading_eigenpairs(matrix, count)
+    assert_allclose(values, np.linalg.eigvalsh(matrix)[::-1][:count])
+    assert_allclose(matrix @ vectors, vectors * values, atol=1e-10)

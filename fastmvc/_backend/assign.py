@@ -9,6 +9,7 @@ from fastmvc._backend.blocks import row_blocks, sum_over
 from fastmvc._backend.fixed_point import FixedPointRows, Groups
 from fastmvc._backend.threads import parallel_map
 from fastmvc._kernels import distances
+from fastmvc._kernels.hartigan import move_points
 from fastmvc._kernels.nearest import TILE, add_by_label, highest_products
 from fastmvc._kernels.simd import LANES
 
@@ -24,19 +25,18 @@ def center_bias(centers: np.ndarray) -> np.ndarray:
 
 def assign(points: np.ndarray, centers: np.ndarray) -> np.ndarray:
     """The number of each point's nearest center."""
-    return np.maximum(most_similar(points, centers, 1, bias=center_bias(centers))[:, 0], 0)
+    return nearest_centers(points, centers, 1)[:, 0]
 
 
 def nearest_centers(
-    points: np.ndarray, centers: np.ndarray, n_best: int = 1, prior: np.ndarray | None = None
+    points: np.ndarray, centers: np.ndarray, n_best: int, prior: np.ndarray | None = None
 ) -> np.ndarray:
-    """As `assign`, the `n_best` nearest. Unit rows meet many centers in fixed point, so a tie may
-    fall otherwise. The `prior` is within ±1/2."""
+    """Each point's nearest centers, with any `prior` (within ±1/2) taken off half their squared
+    distances. Unit rows meet many centers in fixed point, which is good to four digits."""
     prior = np.zeros(len(centers), np.float32) if prior is None else prior
     if len(centers) < _MANY_CENTERS or not _are_unit_rows(points, centers):
-        return np.maximum(
-            most_similar(points, centers, n_best, bias=center_bias(centers) + prior), 0
-        )
+        found = most_similar(points, centers, n_best, bias=center_bias(centers) + prior)
+        return np.maximum(found, 0)
     pairs = Groups.all_pairs(np.arange(len(points)), np.arange(len(centers)))
     among = FixedPointRows.of(centers).farther(prior.max() - prior)
     return FixedPointRows.of(points).closest(pairs, n_best, -2.5, among)
@@ -104,8 +104,7 @@ def label_means(points: np.ndarray, labels: np.ndarray, n_labels: int) -> np.nda
 def _lloyd_step(centers: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     sums, counts = np.zeros_like(centers), np.zeros(centers.shape[:2], np.int64)
     for start in range(len(centers)):
-        labels = nearest_centers(points, centers[start]).ravel()
-        add_by_label(points, labels, sums[start], counts[start])
+        add_by_label(points, assign(points, centers[start]), sums[start], counts[start])
     return sums, counts
 
 
@@ -120,6 +119,25 @@ def assign_and_sum(
         counts,
         (np.einsum("skd,skd->sk", sums, centers) + counts * center_bias(centers)).sum(1),
     )
+
+
+def hartigan_sweeps(
+    points: np.ndarray,
+    candidates: np.ndarray,
+    labels: np.ndarray,
+    centers: np.ndarray,
+    sizes: np.ndarray,
+    n_sweeps: int,
+) -> np.ndarray:
+    """The labels after each point in turn has taken its best move among its `candidates`.
+
+    The clusters' `centers` and `sizes` are updated in place.
+    """
+    labels = labels.astype(np.int32)
+    for _ in range(n_sweeps):
+        if not move_points(points, candidates, labels, centers, sizes):
+            break
+    return labels
 
 
 def nearest_distances(points: np.ndarray, centers: np.ndarray) -> np.ndarray:

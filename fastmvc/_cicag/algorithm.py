@@ -149,7 +149,7 @@ def first_labels(
 ) -> np.ndarray:
     """k-means on a `few` rows, then Hartigan's on all, which frees the rows of small clusters."""
     labels = assign(points, kmeans(points[few], n_clusters, rng))
-    return hartigan(normalize_rows(points), labels, np.arange(len(points)), n_clusters, rng)
+    return hartigan(normalize_rows(points), labels, np.arange(len(points)), n_clusters)
 
 
 def first_moments(

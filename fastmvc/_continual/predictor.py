@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fastmvc._backend.arrays import distinct_rows, lift_rows, normalize_rows, squared_norms
-from fastmvc._backend.assign import assign, find_repeats, nearest_centers
+from fastmvc._backend.assign import assign, find_repeats
 from fastmvc._continual.coordinates import restored
 from fastmvc._solvers.landmarks import LandmarkRegressor
 
@@ -46,9 +46,6 @@ class Predictor:
     def _inputs(self, scaled: np.ndarray) -> np.ndarray:
         return normalize_rows(scaled) if self.lift is None else lift_rows(scaled, self.lift)
 
-    def _nearest_landmarks(self, inputs: np.ndarray) -> np.ndarray:
-        return nearest_centers(inputs, self.regressor.landmarks)[:, 0]
-
     def embed(self, coordinates: np.ndarray) -> np.ndarray:
         """Zeros for a row of which no view tells anything."""
         inputs = self._inputs(self._scaled(coordinates))
@@ -62,7 +59,7 @@ class Predictor:
         if (known := self.prototypes) is None:
             labels = assign(self.regressor(inputs), centers).astype(np.int64)
         else:
-            labels = known.labels[self._nearest_landmarks(inputs)]
+            labels = known.labels[assign(inputs, self.regressor.landmarks)]
             repeated = find_repeats(inputs, known.exceptions, _SAME_ROW)
             labels[repeated >= 0] = known.exception_labels[repeated[repeated >= 0]]
         return np.where(squared_norms(inputs) > 0, labels, -1)
@@ -81,7 +78,7 @@ class Predictor:
     ) -> Predictor:
         """One that gives these `labels` to the fitted rows' `coordinates`, where they have one."""
         inputs = self._inputs(self._scaled(coordinates))
-        nearest = landmark_labels[self._nearest_landmarks(inputs)]
+        nearest = landmark_labels[assign(inputs, self.regressor.landmarks)]
         differs, sets = (labels >= 0) & (labels != nearest), distinct_rows(inputs)[1]
         # An exception holds for all copies of its row, so most of them must ask for it.
         rows = np.flatnonzero(differs & (2 * np.bincount(sets, differs) > np.bincount(sets))[sets])

@@ -258,7 +258,7 @@ def _best_partition(
     if n_named == n_clusters:  # Every cluster has been named.
         return partition
     partition = corrected(partition)
-    return partition if constraints else reassigned(partition, graph.points, rng)
+    return partition if constraints else reassigned(partition, graph.points)
 
 
 def sample_graph(model: ContinualModel[State]) -> sp.csr_array:

@@ -21,6 +21,7 @@ from fastmvc._backend.graphs import (
     row_sums,
     scale_edges,
 )
+from fastmvc._backend.rows import collect, derive
 from fastmvc._backend.threads import parallel_map
 from fastmvc._continual.coordinates import Merge
 from fastmvc._fastmvc.signal import Signal, lift_for, lift_of
@@ -73,7 +74,10 @@ def view_neighbors(
     if view.partners is not None:
         return view.partners
     denoising = signal.denoising[:, : n_directions(signal.variances, width)]
-    directions = lift_rows(multiply(points, denoising), lift_for(signal.variances))
+    denoising, lift = denoising.astype(np.float32), lift_for(signal.variances)
+    directions = collect(
+        derive(lambda rows: lift_rows(rows @ denoising, lift), points, width=denoising.shape[1] + 1)
+    )
     if view.projection.kind == "Partition":
         return find_neighbors(directions, view.present, neighbor_count(len(points)), rng)[0]
     return _distinct_neighbors(directions, view.present, rng)[0]

@@ -11,7 +11,7 @@ from fastmvc._solvers.hartigan import hartigan
 _RETENTION = 0.6
 
 
-def reassigned(partition: Partition, points: np.ndarray, rng: np.random.Generator) -> Partition:
+def reassigned(partition: Partition, points: np.ndarray) -> Partition:
     """After the rows of faint clusters have moved by their unsmoothed `points`.
 
     Most of their neighbors are in other clusters, so smoothing has blurred them.
@@ -21,7 +21,7 @@ def reassigned(partition: Partition, points: np.ndarray, rng: np.random.Generato
     is_faint = retention(links) < _RETENTION
     if not len(rows := np.flatnonzero(is_faint[before])):
         return partition
-    labels = hartigan(points, before, rows, n_clusters, rng)
+    labels = hartigan(points, before, rows, n_clusters)
     by_size = np.argsort(-leaves.sizes, kind="stable")
     largest = by_size[np.unique(partition.labels[by_size], return_index=True)[1]]
     return partition.with_rows_in(np.where(labels == before, leaves.of_row, largest[labels]))

@@ -53,11 +53,13 @@ def find_leaves(graph: Sparse, points: np.ndarray, n_clusters: int) -> Leaves:
     return Leaves.of(graph, points, louvain(graph, _resolution(points, n_clusters)))
 
 
-def fewer_leaves(leaves: Leaves, separation: Separation, n_clusters: int) -> Leaves:
-    """If there are very many, some that no valley divides are merged."""
+def fewer_leaves(
+    leaves: Leaves, separation: Separation, n_clusters: int, within: np.ndarray | None = None
+) -> Leaves:
+    """If there are very many, some that no valley divides are merged, `within` these groups."""
     if len(leaves) <= (n_leaves := max(N_LEAVES, 3 * n_clusters)):
         return leaves
-    merged = merge_unimodal(leaves, np.arange(len(leaves)), separation, at_least=n_leaves)
+    merged = merge_unimodal(leaves, np.arange(len(leaves)), separation, within, n_leaves)
     return Leaves.of(leaves.graph, leaves.points, merged[leaves.of_row])
 
 
@@ -71,8 +73,10 @@ def find_modes(leaves: Leaves, start: np.ndarray, separation: Separation) -> np.
 def partition_from(leaves: Leaves, labels: np.ndarray, separation: Separation) -> Partition:
     """The rows' `labels` as they are, with the `leaves` cut along their borders."""
     graph, points, labels = leaves.graph, leaves.points, consecutive(labels)
-    pieces, resolution = intersect(leaves.of_row, labels), _resolution(points, labels.max() + 1)
+    n_clusters = labels.max() + 1
+    pieces, resolution = intersect(leaves.of_row, labels), _resolution(points, n_clusters)
     leaves = Leaves.of(graph, points, move_nodes(graph, pieces, labels, resolution, 2))
+    leaves = fewer_leaves(leaves, separation, n_clusters, leaves.pick(labels))
     labels = leaves.pick(labels)
     return Partition(leaves, labels, find_modes(leaves, labels, separation))
 

@@ -9,6 +9,7 @@ from fastmvc._continual.assignment import assign_labels
 from fastmvc._continual.constraints import Constraints
 from fastmvc._fastmvc.leaves import N_LEAVES, Leaves
 from fastmvc._fastmvc.separation import Separation
+from fastmvc._solvers.algebra import leading_eigenpairs
 from fastmvc._solvers.kmeans import kmeans
 from fastmvc._solvers.spectral import first_gap, heat_kernel_weights, n_directions
 
@@ -23,10 +24,10 @@ def spectral_embedding(links: Sparse, n_clusters: int) -> tuple[np.ndarray, floa
     well they are determined: by a large eigengap, or by k components and no more."""
     matrix = links.to_scipy().toarray().astype(np.float64)
     scales = (matrix.sum(1) + 1e-30) ** -0.5
-    values, vectors = np.linalg.eigh(scales[:, None] * matrix * scales)
-    leading = slice(-1, -1 - n_directions(n_clusters, len(values)), -1)
-    faded = vectors[:, leading] * heat_kernel_weights(values[leading], n_clusters)
-    last, gap = (first_gap(values[leading], count) for count in (n_clusters - 1, n_clusters))
+    n_leading = n_directions(n_clusters, len(matrix))
+    values, vectors = leading_eigenpairs(scales[:, None] * matrix * scales, n_leading)
+    faded = vectors * heat_kernel_weights(values, n_clusters)
+    last, gap = (first_gap(values, count) for count in (n_clusters - 1, n_clusters))
     return normalize_rows(faded), gap**2 / (gap**2 + (_NO_GAP * last / gap) ** 2)
 
 

@@ -15,8 +15,8 @@ from fastmvc._backend.rows import sample_rows
 from fastmvc._preprocessing.scalers import DenseScaler, Scaler, SparseScaler, as_sparse
 from fastmvc._preprocessing.scaling import count_unit
 
-# About this many entries are thinned.
-_ENTRIES = 10**6
+# About this many entries are thinned. A dense row tells of every column, so this many will do.
+_ENTRIES, _DENSE_ROWS = 10**6, 1000
 
 
 def depth_direction(sample: Rows, scaler: Scaler, rng: np.random.Generator) -> np.ndarray | None:
@@ -26,8 +26,11 @@ def depth_direction(sample: Rows, scaler: Scaler, rng: np.random.Generator) -> n
     """
     if not (scaler.by_total if isinstance(scaler, DenseScaler) else scaler.name == "tfidf"):
         return None
-    background = scaler.background if isinstance(scaler, SparseScaler) else 0.0
-    rows = as_sparse(take(sample, np.arange(sample.shape[0])), background)
+    if isinstance(scaler, SparseScaler):
+        rows = as_sparse(take(sample, np.arange(sample.shape[0])), scaler.background)
+        scaler = replace(scaler, background=0.0)
+    else:
+        rows = as_sparse(take(sample, sample_rows(sample.shape[0], _DENSE_ROWS, rng)))
     rows = rows[sample_rows(rows.shape[0], 1 + _ENTRIES * rows.shape[0] // (rows.nnz + 1), rng)]
     thinned, unit = rows.copy(), count_unit(rows.data)
     if unit is None:
@@ -37,7 +40,6 @@ def depth_direction(sample: Rows, scaler: Scaler, rng: np.random.Generator) -> n
     kept = thinned.sum(1) > 0
     if not kept.any():
         return None
-    plain = replace(scaler, background=0.0) if isinstance(scaler, SparseScaler) else scaler
-    before, after = (column_means(plain(part[kept])[0])[0] for part in (rows, thinned))
+    before, after = (column_means(scaler(part[kept])[0])[0] for part in (rows, thinned))
     length = np.linalg.norm(after - before)
     return (after - before) / length if length else None

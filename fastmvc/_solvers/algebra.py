@@ -1,8 +1,22 @@
 """The small dense algebra between passes over the rows."""
 
 import numpy as np
+from scipy.linalg import eigh
 
 from fastmvc._backend.arrays import cross
+
+# Up to one in this many eigenvectors come sooner by themselves than with all the others.
+_FEW = 6
+
+
+def leading_eigenpairs(matrix: np.ndarray, count: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """The `count` highest eigenvalues of a symmetric matrix, falling, and their vectors."""
+    size, values = len(matrix), None
+    if count and _FEW * count < size:
+        values, vectors = eigh(matrix, subset_by_index=(size - count, size - 1))
+    if values is None or len(values) != count:  # Among equal values, LAPACK may find too few.
+        values, vectors = np.linalg.eigh(matrix)
+    return values[::-1][:count], vectors[:, ::-1][:, :count]
 
 
 def principal_axes(
@@ -12,8 +26,7 @@ def principal_axes(
 
     Values below `cutoff` times the largest are rounding error, and are dropped.
     """
-    squares, axes = np.linalg.eigh(gram_matrix)
-    squares, axes = squares[::-1][:limit], axes[:, ::-1][:, :limit]
+    squares, axes = leading_eigenpairs(gram_matrix, limit)
     keep = squares > max(cutoff**2 * squares.max(initial=0), 1e-300)
     return np.sqrt(squares[keep]), axes[:, keep]
 

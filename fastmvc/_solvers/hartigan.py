@@ -1,48 +1,37 @@
-"""Hartigan's k-means, for small clusters in many dimensions."""
+"""Hartigan's k-means, for small clusters in many dimensions.
+
+Unlike the nearest center, its rule allows for a row's pull on its own, which there keeps the row in
+any small cluster.
+"""
 
 import numpy as np
 
 from fastmvc._backend.arrays import squared_norms
-from fastmvc._backend.assign import label_means, nearest_centers
+from fastmvc._backend.assign import hartigan_sweeps, label_means, nearest_centers
 
-# The most steps, and the share of the rows that may move in one, so that they do not swap places.
-_STEPS, _MOVING = 16, 0.95
+# Each round finds this many clusters for a row to try, and sweeps over the rows this often.
+_ROUNDS, _CANDIDATES, _SWEEPS = 5, 8, 5
 
 
-def better_labels(
-    points: np.ndarray, labels: np.ndarray, rows: np.ndarray, n_clusters: int
-) -> np.ndarray:
-    """For some `rows` of unit `points`, the label with the least sum of squares if it alone moved.
-
-    Unlike the nearest center, this allows for a row's pull on its own, which in many dimensions
-    keeps it in any small cluster.
-    """
-    centers, own, moving = label_means(points, labels, n_clusters), labels[rows], points[rows]
-    sizes = np.bincount(labels, minlength=n_clusters).astype(np.float32)
-    joining, leaving = sizes / (sizes + 1), sizes / np.maximum(sizes - 1, 1) * (sizes > 1)
+def _cheapest_to_join(points: np.ndarray, centers: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """For each unit point, the clusters whose sum of squares it would raise the least."""
+    joining = (sizes / (sizes + 1)).astype(np.float32)
     # joining·‖x − c‖²/2 = ‖x − joining·c‖²/2 − prior
     prior = (1 - joining) * (1 - joining * squared_norms(centers)) / 2
-    first, second = nearest_centers(moving, joining[:, None] * centers, 2, prior).T
-    other = np.where(first == own, second, first)
-    cost, gain = (squared_norms(moving - centers[label]) for label in (other, own))
-    return np.where(joining[other] * cost < leaving[own] * gain, other, own)
+    return nearest_centers(points, joining[:, None] * centers, min(_CANDIDATES, len(sizes)), prior)
 
 
 def hartigan(
-    points: np.ndarray,
-    labels: np.ndarray,
-    rows: np.ndarray,
-    n_clusters: int,
-    rng: np.random.Generator,
+    points: np.ndarray, labels: np.ndarray, rows: np.ndarray, n_clusters: int
 ) -> np.ndarray:
     """The labels of unit `points`, after some `rows` have moved. No cluster loses its last."""
-    labels = labels.copy()
-    for _ in range(_STEPS if n_clusters > 1 else 0):
-        moving = rows[rng.random(len(rows)) < _MOVING]
-        wanted = better_labels(points, labels, moving, n_clusters)
-        if not (moves := wanted != labels[moving]).any():
+    labels, moving = labels.copy(), points[rows]
+    for _ in range(_ROUNDS):
+        centers = label_means(points, labels, n_clusters)
+        sizes = np.bincount(labels, minlength=n_clusters)
+        candidates = _cheapest_to_join(moving, centers, sizes)
+        moved = hartigan_sweeps(moving, candidates, labels[rows], centers, sizes, _SWEEPS)
+        if (moved == labels[rows]).all():
             break
-        remaining = np.bincount(labels, minlength=n_clusters)
-        remaining -= np.bincount(labels[moving[moves]], minlength=n_clusters)
-        labels[moving] = np.where(remaining[labels[moving]] > 0, wanted, labels[moving])
+        labels[rows] = moved
     return labels

@@ -3,25 +3,31 @@
 import numpy as np
 
 from fastmvc._backend.arrays import squared_norms
-from fastmvc._backend.assign import assign_and_sum, center_bias, nearest_centers, nearest_distances
+from fastmvc._backend.assign import assign_and_sum, center_bias, nearest_distances
 from fastmvc._backend.blocks import row_blocks
 from fastmvc._backend.rows import sample_rows
 from fastmvc._backend.threads import parallel_map
 
 _SAMPLE = 4096
 _WORK_PER_STEP = 3e8
+# The relative gain at which steps end. Beyond this many centers it grows as their cost does.
+_TOL, _MANY = 1e-4, 100
 
 
-def lloyd(points: np.ndarray, starts: np.ndarray, max_iter: int, tol: float = 1e-4) -> np.ndarray:
+def _step(points: np.ndarray, centers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """As `assign_and_sum`, with means for the sums. A center without points stays."""
+    sums, counts, fit = assign_and_sum(points, centers)
+    sizes = counts[..., None]
+    return np.where(sizes > 0, sums / np.maximum(sizes, 1), centers), counts, fit
+
+
+def lloyd(points: np.ndarray, starts: np.ndarray, max_iter: int) -> np.ndarray:
     """Improve each of the s × k × d `starts`, and return the best one's centers."""
-    centers = starts.astype(np.float32)
+    centers, tol = starts.astype(np.float32), _TOL * max(starts.shape[1] / _MANY, 1)
     energy = -2 * center_bias(points).sum(dtype=np.float64)
     inertia, moving = np.full(len(centers), np.inf), np.arange(len(centers))
     for _ in range(max_iter):
-        current = centers[moving]
-        sums, counts, fit = assign_and_sum(points, current)
-        counts = counts[..., None]
-        centers[moving] = np.where(counts > 0, sums / np.maximum(counts, 1), current)
+        centers[moving], _, fit = _step(points, centers[moving])
         now = energy - 2 * fit
         gain, inertia[moving] = inertia[moving] - now, now
         moving = moving[gain > tol * np.abs(now)]
@@ -31,15 +37,19 @@ def lloyd(points: np.ndarray, starts: np.ndarray, max_iter: int, tol: float = 1e
     return centers[(inertia <= inertia.min() + 1e-6 * energy).argmax()]
 
 
+def _distance_factors(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Two matrices whose product has the squared distances between the points."""
+    square, ones = squared_norms(points)[:, None], np.ones((len(points), 1), np.float32)
+    return np.hstack([-2 * points, square, ones]), np.hstack([points, ones, square]).T.copy()
+
+
 def spread_starts(
     points: np.ndarray, given: np.ndarray, n_clusters: int, n_starts: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Greedy k-means++ starts that begin with the `given` centers, if there are any."""
     n_points, width = points.shape
     n_trials = 2 + int(np.log(n_clusters))
-    # With two more columns, one product gives squared distances.
-    square, ones = -2 * center_bias(points)[:, None], np.ones((n_points, 1), np.float32)
-    left, right = np.hstack([-2 * points, square, ones]), np.hstack([points, ones, square]).T.copy()
+    (left, right), ones = _distance_factors(points), np.ones(n_points, np.float32)
     starts = np.empty((n_starts, n_clusters, width), np.float32)
     if len(given):
         starts[:, : len(given)] = given
@@ -56,7 +66,7 @@ def spread_starts(
         trials = np.array([*map(np.searchsorted, mass, draws, strict=True)]).ravel()
         distances = (left[trials] @ right).reshape(n_starts, -1, n_points)
         np.minimum(distances, closest[:, None], out=distances)
-        potential = (distances @ ones[:, 0]).reshape(-1, n_trials)
+        potential = (distances @ ones).reshape(-1, n_trials)
         best = (potential.argmin(1) + n_trials * np.arange(len(potential))).reshape(n_starts, size)
         starts[:, first + span.start : first + span.stop] = points[trials[best]]
         closest = distances.reshape(-1, n_points)[best].min(1)
@@ -64,9 +74,9 @@ def spread_starts(
 
 
 def _merged(points: np.ndarray, centers: np.ndarray, n_clusters: int) -> np.ndarray:
-    """Ward's merging of the `centers` down to `n_clusters`, the cheapest mutual pairs first."""
-    sizes = np.bincount(nearest_centers(points, centers)[:, 0], minlength=len(centers))
-    centers, counts = centers.copy(), sizes.astype(np.float32) + np.float32(1e-3)
+    """A step of k-means, then Ward's merging down to `n_clusters`, the cheapest pairs first."""
+    centers, sizes, _ = (part[0] for part in _step(points, centers[None]))
+    centers, counts = centers.astype(np.float32), sizes.astype(np.float32) + np.float32(1e-3)
     partner, stale = np.empty(len(centers), np.int64), np.arange(len(centers))
     while (surplus := len(centers) - n_clusters) > 0:
         partner[stale], every = _cheapest_partners(centers, counts, stale), np.arange(len(centers))
@@ -88,14 +98,14 @@ def _merged(points: np.ndarray, centers: np.ndarray, n_clusters: int) -> np.ndar
 
 def _cheapest_partners(centers: np.ndarray, counts: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """For some `rows`, the other center with the least Ward's cost."""
-    bias, inverse = center_bias(centers), 1 / counts
+    (left, right), inverse = _distance_factors(centers), 1 / counts
 
     def step(span: slice) -> np.ndarray:
         own = rows[span]
-        savings = np.minimum(centers[own] @ centers.T + (bias[own, None] + bias), 0)
-        savings /= inverse[own, None] + inverse
-        savings[np.arange(len(own)), own] = -np.inf
-        return savings.argmax(1)
+        costs = left[own] @ right
+        costs /= inverse[own, None] + inverse
+        costs[np.arange(len(own)), own] = np.inf
+        return costs.argmin(1)
 
     return np.concatenate(parallel_map(step, row_blocks(len(rows), 128)))
 
@@ -105,9 +115,9 @@ def _merged_start(
 ) -> np.ndarray:
     """Too many centers, merged. Unlike k-means++, this rarely leaves two clusters to one center."""
     if len(fine) < n_clusters:
-        fine = lloyd(points, spread_starts(points, fine, 2 * n_clusters, 1, rng), 8)
+        fine = lloyd(points, spread_starts(points, fine, 2 * n_clusters, 1, rng), 7)
     else:
-        fine = lloyd(points, fine[None], 2)
+        fine = lloyd(points, fine[None], 1)
     return _merged(points, fine, n_clusters)
 
 
@@ -146,7 +156,7 @@ def kmeans_from(
     n_centers = min(n_clusters + n_spare, len(points))
     if n_centers > len(given):
         sample = points[sample_rows(len(points), _sample_size(points, n_clusters), rng)]
-        given = lloyd(points, spread_starts(sample, given, n_centers, 1, rng), 4)
+        given = lloyd(points, spread_starts(sample, given, n_centers, 1, rng), 3)
     return lloyd(points, _merged(points, given, n_clusters)[None], 4)
 
 
