@@ -225,13 +225,19 @@ def greedy_tree(graph, points, labels):
         yield (labels := np.where(labels == gone, kept, labels))
 
 
-def separation(points, smoothed, best_credit):
+def separation(points, smoothed, clumping):
     """A valley's depth and z-score, the roughness, and the points among which it is sought."""
     roughness = np.clip(np.square(points - smoothed).sum(1).mean() / points.var(0).sum(), 0.01, 1)
-    lenience = min(3 * best_credit, 1) * np.clip((roughness - 0.05) / 0.2, 0, 1)
+    lenience = np.clip(10 * clumping, 0, 1) * np.clip((roughness - 0.05) / 0.2, 0, 1)
     tested = points + lenience * (smoothed - points)
-    doubt = (best_credit < 0.05) * (0.5 + 10 * points.shape[1] / len(points))
-    return 0.85 + 0.15 * lenience, 2.2 - 0.7 * lenience + doubt, roughness, tested
+    return 0.85 + 0.15 * lenience, 2.2 - 0.7 * lenience, roughness, tested
+
+
+def standard_errors(points, noise, a, b):
+    """Between the centers of the rows `a` and `b`, if two copies' noise has a covariance of 2."""
+    contrast = a / a.sum() - b / b.sum()
+    covariance = 2 * (points[:, None] == points).all(2) - np.eye(len(points))
+    return np.linalg.norm(contrast @ points) / np.sqrt(noise * contrast @ covariance @ contrast)
 
 
 def is_isolated(graph, inside, other, roughness, usual_retention):
@@ -254,7 +260,7 @@ def valley(graph, points, smaller, larger, z_score, surplus=1):
     counts = np.histogram(positions, np.arange(-2, 15), weights=weights)[0]
     density = np.convolve(counts, np.ones(3), "valid")
     peaks = np.array([min(density[: i + 1].max(), density[i:].max()) for i in range(len(density))])
-    if np.sum(counts[2:-2] < 0.1) < 7 or len(smaller) < 6:
+    if np.convolve(counts[2:-2], np.ones(7), "valid").min() >= 0.1:
         z_score = np.sqrt(z_score**2 + 2 * np.log(surplus))
     ratios = (density + z_score * np.sqrt(peaks + density)) / np.maximum(peaks, 1e-30)
     return ratios[density < 0.8 * peaks].min(initial=np.inf)

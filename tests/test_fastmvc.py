@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -74,7 +75,7 @@ INPUTS = inputs()
 @pytest.mark.parametrize("name", INPUTS)
 def test_a_fit_from_end_to_end(name, monkeypatch):
     # The one is drawn at random, and the other would reorder neighbors that are nearly tied.
-    monkeypatch.setattr(signal, "_clumping", lambda *_: 0.0)
+    monkeypatch.setattr(signal, "_bulk_clumping", lambda *_: 0.0)
     monkeypatch.setattr(coordinates, "round_mantissa", np.asarray)
     model = FastMVC(K, scaling="standard", random_state=0).fit(INPUTS[name])
     weights, embedding, edges = plain.fit(INPUTS[name])
@@ -94,7 +95,7 @@ def test_samples_that_only_noise_tells_of_take_no_part_in_the_graph():
 )
 @pytest.mark.parametrize("name", ["one view", "a wide view", "one line"])
 def test_the_signal_of_a_view(name, clumping, hiding_rows, monkeypatch):
-    monkeypatch.setattr(signal, "_clumping", lambda *_: clumping)
+    monkeypatch.setattr(signal, "_bulk_clumping", lambda *_: clumping)
     monkeypatch.setattr(signal, "_HIDING_ROWS", hiding_rows)
     view = without(INPUTS[name][0], slice(10))
     state = FastMVC(K, scaling="standard", random_state=0).fit([view])._whole.state
@@ -113,7 +114,9 @@ def test_clumping(rng, n_bulk):
     drawn = SimpleNamespace(permutation=np.sort, standard_normal=lambda *_: noise)
     gaussian = np.c_[points[:, ~bulk], noise * np.sqrt(variances[bulk])]
     expected = plain.clumping(points, gaussian, 2 * np.sqrt(variances[0]))
-    assert_allclose(signal._clumping(single(points), variances, bulk, drawn), expected, atol=2e-3)
+    assert_allclose(
+        signal._bulk_clumping(single(points), variances, bulk, drawn), expected, atol=2e-3
+    )
 
 
 @pytest.mark.parametrize("width", [1, 3, 20, 100, 200])
@@ -190,27 +193,41 @@ def test_the_tree_above_the_clusters_ignores_their_inner_edges(rng):
         assert_array_equal(found[:, None] == found, expected[:, None] == expected)
 
 
-@given(generators, st.sampled_from([0.002, 0.2, 0.9]))
-def test_the_separation_that_clusters_need(rng, credit):
+@given(generators, st.sampled_from([0, 0.04, 0.5]))
+def test_the_separation_that_clusters_need(rng, clumping):
     edges, points, labels = scene(rng, noise=rng.choice([0.2, 0.4, 1]))
     smoothed = points + rng.uniform(0.3, 2) * (plain.smooth(edges, points) - points)
-    found = Separation.of(
-        single(points), Leaves.of(stored(edges), single(smoothed), labels), credit, NO_STEPS
-    )
+    leaves = Leaves.of(stored(edges), single(smoothed), labels)
+    with patch("fastmvc._fastmvc.separation.clumping", return_value=clumping):
+        found = Separation.of(single(points), leaves, NO_STEPS, rng)
     kept = [edges[rows][:, rows].sum() / edges[rows].sum() for rows in labels[:, None] == labels]
     assert_allclose(found.usual_retention, np.median(kept), rtol=1e-4)
-    valley, z_score, roughness, tested = plain.separation(points, smoothed, credit)
+    valley, z_score, roughness, tested = plain.separation(points, smoothed, clumping)
     assert_allclose(
         [found.valley, found.z_score, found.roughness], [valley, z_score, roughness], rtol=1e-4
     )
     assert_allclose(found.points, tested, atol=1e-5)
 
 
+@given(generators, st.sampled_from([0, 10]))
+def test_centers_must_be_two_standard_errors_apart(rng, n_copies):
+    edges, points, labels = scene(rng)
+    points[np.flatnonzero(labels == 0)[:n_copies]] = points[labels == 0][0]
+    leaves = Leaves.of(stored(edges), single(points), labels)
+    separation = Separation.of(leaves.points, leaves, NO_STEPS, rng)
+    limit = (plain.standard_errors(points, 1, labels == 0, labels == 1) / 2) ** 2
+    for factor in 0.99, 1.01:
+        asked = replace(separation, noise=factor * limit)
+        assert asked.exceed_noise(leaves, np.arange(len(leaves)), np.array([[0, 1]])) == [
+            factor < 1
+        ]
+
+
 @pytest.mark.parametrize(("roughness", "usual"), [(0.05, 0.9), (0.5, 0.9), (0.5, 0.1)])
 def test_which_clusters_are_isolated(roughness, usual):
     labels, points = np.repeat([0, 1, 2, 3], [1, 8, 70, 211]), np.eye(290, 2, dtype=np.float32)
     pairs = np.array([[0, 3], [1, 2], [2, 3], [3, 1]])
-    separation = Separation(1, 1, roughness, usual, points, np.ones(290), NO_STEPS)
+    separation = Separation(1, 1, roughness, 0, usual, points, points, np.ones(290), NO_STEPS)
     for weight in np.geomspace(1e-6, 1e-2, 50):
         edges = np.where(labels[:, None] == labels, 0.01, weight)
         leaves = Leaves.of(stored(edges), points, labels)
@@ -228,7 +245,8 @@ def test_the_valley_test_turns_at_the_plain_depth(rng, n_clusters):
     members, z_score = (np.flatnonzero(labels == label) for label in pair), rng.uniform(1, 3)
     depth = plain.valley(edges, points, *members, z_score, max(n_clusters / 8, 1))
     # At this roughness and retention, no cluster is isolated.
-    separation = Separation(1, z_score, -1.0, 1, leaves.points, np.ones(len(points)), NO_STEPS)
+    rows = leaves.points, leaves.points, np.ones(len(points))
+    separation = Separation(1, z_score, -1.0, 0, 1, *rows, NO_STEPS)
     for margin in -1e-3, 1e-3:
         asked = replace(separation, valley=depth + margin)
         found = asked.are_distinct(leaves, own, leaves.links, pair[None])

@@ -182,6 +182,13 @@ def test_wide_noise_makes_no_clusters(rng, shape):
     assert [fit([rng.normal(size=shape)], "auto").n_clusters_ for _ in range(4)] == [1] * 4
 
 
+@pytest.mark.parametrize(("n_factors", "width"), [(20, 20), (12, 100)])
+def test_correlated_noise_makes_no_clusters(rng, n_factors, width):
+    for _ in range(6):
+        view = rng.normal(rng.normal(size=(1000, n_factors)) @ rng.normal(size=(n_factors, width)))
+        assert fit([view], "auto").n_clusters_ == 1
+
+
 def test_a_rare_cluster_does_not_make_a_large_one_split(rng):
     for _ in range(8):
         truth = of_sizes([2000, 200, 20], rng)
@@ -259,11 +266,12 @@ def test_clusters_smaller_than_a_neighborhood(rng, size):
     assert accuracy(truth, fit([gaussians(truth, rng), gaussians(truth, rng)], 60).labels_) == 1
 
 
-@pytest.mark.parametrize("n_copies", [25, 200])
-def test_copies_of_a_row_take_no_cluster(rng, n_copies):
+@pytest.mark.parametrize("n_clusters", [K, "auto"])
+@pytest.mark.parametrize("n_copies", [25, 100, 200])
+def test_copies_of_a_row_take_no_cluster(rng, n_copies, n_clusters):
     truth, rows = classes(800), np.append(np.arange(800), [0] * n_copies)
     views = [gaussians(truth, rng, width, 1.0)[rows] for width in (20, 30)]
-    assert accuracy(truth[rows], fit(views).labels_) > 0.99
+    assert accuracy(truth[rows], fit(views, n_clusters).labels_) > 0.99
 
 
 def test_words_that_only_a_rare_topic_has_are_kept(rng):

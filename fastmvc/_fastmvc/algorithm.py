@@ -226,8 +226,8 @@ def leaves_of(
 ) -> tuple[Leaves, Separation]:
     """The leaves of the sharpened graph, and the test that tells their groups apart."""
     leaves = find_leaves(sharpen(graph.matrix, embedding), embedding, n_clusters)
-    steps, credit = state.steps / (graph.lift or 1), state.agreement.credits.max()
-    separation = Separation.of(graph.points, leaves, credit, steps)
+    steps, rng = state.steps / (graph.lift or 1), stage_rng(state.seed, 11)
+    separation = Separation.of(graph.points, leaves, steps, rng)
     return fewer_leaves(leaves, separation, n_clusters), separation
 
 

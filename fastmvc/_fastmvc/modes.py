@@ -28,7 +28,7 @@ def merge_unimodal(
     labels = consecutive(labels)
     links, separate = contract(leaves.links, labels), set[bytes]()
     groups = np.zeros(len(labels), np.int64) if within is None else within
-    leaves = leaves.with_points(separation.points)
+    unsmoothed, leaves = map(leaves.with_points, (separation.unsmoothed, separation.points))
     while (surplus := labels.max() + 1 - at_least) > 0:
         (sizes, centers), first = leaves.clusters(labels), np.unique(labels, return_index=True)[1]
         pairs = strongest_links(links, groups[first])
@@ -43,6 +43,7 @@ def merge_unimodal(
         if not chosen:
             break
         dips = separation.are_distinct(leaves, labels, links, pairs[chosen])
+        dips &= separation.exceed_noise(unsmoothed, labels, pairs[chosen])
         separate.update(keys[number] for number, dip in zip(chosen, dips, strict=True) if dip)
         target, (smaller, larger) = np.arange(len(sizes)), pairs[chosen][~dips].T
         target[smaller] = larger

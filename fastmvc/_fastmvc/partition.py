@@ -3,16 +3,13 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy.sparse as sp
 
 from fastmvc._backend.arrays import Sparse
 from fastmvc._backend.communities import (
     consecutive,
-    contract,
     intersect,
     move_nodes,
 )
-from fastmvc._backend.graphs import retention
 from fastmvc._fastmvc.leaves import N_LEAVES, Leaves
 from fastmvc._fastmvc.modes import join_halves, merge_unimodal
 from fastmvc._fastmvc.separation import Separation
@@ -21,10 +18,6 @@ from fastmvc._solvers.louvain import louvain
 
 # Discounts on the log cost of a merge inside a k-means cluster, and inside a mode that it cut up.
 _SAME_START, _SAME_WHOLE = 3.5, 7.0
-_SLIVER = 3
-# A mode that keeps this share of its edges, and has under this share of a k-means cluster's rows,
-# does not count as inside it.
-_ISLAND, _RARE = 0.99, 0.15
 # A tail is this many further clusters of this many rows.
 _TAIL, _TAIL_ROWS = 3, 20
 
@@ -94,16 +87,7 @@ def _giant_alone(leaves: Leaves, labels: np.ndarray) -> np.ndarray:
 def corrected(start: Partition) -> Partition:
     """As many clusters as `start` has, from k-means, which cuts large clusters and hides small
     ones. A mode leaves its cluster where two others are the halves of one."""
-    leaves, modes, n_clusters = start.leaves, start.modes, start.labels.max() + 1
-    # A sliver that the start cut off a leaf has few links, and would stay a cluster.
-    usual = sp.csr_array((leaves.sizes, (modes, start.labels))).argmax(1)[modes]
-    labels = consecutive(np.where(leaves.sizes < _SLIVER, usual, start.labels))
-    wholes = intersect(modes, join_halves(leaves, labels))
-    is_island = retention(contract(leaves.links, modes))[modes] > _ISLAND
-    is_island &= leaves.sizes_of(modes)[modes] < _RARE * leaves.sizes_of(labels)[labels]
-    discounts = (
-        (intersect(labels, is_island * (modes + 1)), _SAME_START),
-        (wholes, _SAME_WHOLE),
-        (_giant_alone(leaves, wholes), FIRST),
-    )
-    return replace(start, labels=cut(merge_tree(leaves, discounts), n_clusters))
+    leaves, labels = start.leaves, start.labels
+    wholes = intersect(start.modes, join_halves(leaves, labels))
+    discounts = (labels, _SAME_START), (wholes, _SAME_WHOLE), (_giant_alone(leaves, wholes), FIRST)
+    return replace(start, labels=cut(merge_tree(leaves, discounts), labels.max() + 1))

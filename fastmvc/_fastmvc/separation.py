@@ -8,10 +8,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastmvc._backend.arrays import Sparse, distinct_rows, interpolate, squared_norms
+from fastmvc._backend.arrays import (
+    Sparse,
+    distinct_rows,
+    interpolate,
+    normalize_rows,
+    squared_norms,
+)
 from fastmvc._backend.communities import line_histograms, ranges
 from fastmvc._backend.graphs import retention, row_sums
 from fastmvc._fastmvc.leaves import Leaves
+from fastmvc._fastmvc.signal import clumping
 from fastmvc._solvers.louvain import is_tight
 
 # Bins between the two centers, and beyond each. The density is counted over a window of them.
@@ -22,17 +29,17 @@ _ROWS, _LINKED_ROWS, _PAIRS = 400, 8, 256
 # From the strictest test to the most lenient: the density that a valley must fall under, by how
 # many standard deviations, and the roughness at which the test is each.
 _VALLEYS, _Z_SCORES, _ROUGHNESS = (0.85, 1.0), (2.2, 1.5), (0.05, 0.25)
-# In rough data, a part of one cluster has about a tenth of its edges, or this many, to the rest.
-_CUT = 10
+# The clumping at which the test is each. This many of so many rows measure it.
+_CLUMPING, _PROBES, _CANDIDATES = (0, 0.1), 512, 4096
 # Smoothing ripples the density, and among many rows any ripple is significant.
 _SHALLOWEST = 0.8
 # Beyond this many clusters, at each roughness, some valleys come by chance (Bonferroni), but none
-# of this many empty bins beside this many rows.
-_MANY, _SMOOTH, _WIDE, _WIDE_ROWS = (8, 256), (0.015, 0.03), 7, 6
-# Fewer rows may show no significant valley, and are distinct if they are tight.
+# of this many empty bins in a row.
+_MANY, _SMOOTH, _WIDE = (8, 256), (0.015, 0.03), 7
+# Fewer rows may lose their edges to the rest by chance.
 _FEW_ROWS = 100
-# A view of less credit looks like noise.
-_NO_SIGNAL = 0.05
+# Nearer centers, in standard errors, could be those of any two sets of rows.
+_ERRORS = 2
 
 
 @dataclass(frozen=True)
@@ -41,44 +48,47 @@ class Separation:
     peak, if the smaller has far fewer edges to all others than the `roughness` would give it, or if
     it keeps far more of them than a leaf of `usual_retention`.
 
-    `steps` are those of the views' lattices, in units of the lift.
+    An `unsmoothed` row has the variance `noise`, and is one of so many `copies`. `steps` are
+    those of the views' lattices, in units of the lift.
     """
 
     valley: float
     z_score: float
     roughness: float
+    noise: float
     usual_retention: float
     points: np.ndarray
-    row_weights: np.ndarray
+    unsmoothed: np.ndarray
+    copies: np.ndarray
     steps: np.ndarray
 
     @classmethod
-    def of(cls, points: np.ndarray, leaves: Leaves, credit: float, steps: np.ndarray) -> Separation:
-        """The roughness is the share of the variance that smoothing removed.
+    def of(
+        cls, points: np.ndarray, leaves: Leaves, steps: np.ndarray, rng: np.random.Generator
+    ) -> Separation:
+        """The noise is the variance that smoothing removed, and the roughness is its share.
 
-        Where it is low, or even the best view's `credit` is that of noise, smoothing makes clumps
-        of its own. A valley must then be deep, and among the `points` as they were. Where it is
-        high, any part of one cluster is bell-shaped along a line, and any smoothed valley counts.
+        Where that is low, or the rows are no more clumped than one Gaussian's, smoothing makes
+        clumps of its own. There the test is strict, and looks at the unsmoothed `points`. In rough
+        data, clusters show only in the smoothed points of the `leaves`.
         """
-        rows, smoothed = slice(None, None, 1 + len(points) // (10 * _ROWS)), leaves.points
-        removed, variance = squared_norms(points[rows] - smoothed[rows]), points[rows].var(0).sum()
-        roughness = float(np.clip(removed.mean() / (variance or 1), 0.01, 1))
-        lenience = min(3 * credit, 1) * np.interp(roughness, _ROUGHNESS, (0, 1))
+        rows, smoothed = slice(None, None, 1 + len(points) // _CANDIDATES), leaves.points
+        noise = float(squared_norms(points[rows] - smoothed[rows]).mean())
+        roughness = float(np.clip(noise / (points[rows].var(0).sum() or 1), 0.01, 1))
+        if lenience := np.interp(roughness, _ROUGHNESS, (0, 1)):
+            lenience *= np.interp(_clumping(points[rows], rng), _CLUMPING, (0, 1))
         # A lattice shapes the graph if its steps are longer than the moves of smoothing.
         lengths = np.sqrt(squared_norms(steps)) * points[rows, -1].mean()
-        steps = steps[lengths > np.sqrt(roughness * variance)]
-        # Off a lattice, copies are no evidence of a peak, unless a row has far more than others.
+        steps = steps[lengths > np.sqrt(roughness * points[rows].var(0).sum())]
+        # Off a lattice, copies are no evidence of a peak.
         sets = np.arange(len(points)) if len(steps) else distinct_rows(points)[1]
-        copies = np.bincount(sets)
-        weights = ((1 + np.log(np.maximum(copies / copies.mean(), 1))) / copies)[sets]
         tested = interpolate(points, smoothed, lenience)
         valley, z_score = (
             float(np.interp(lenience, (0, 1), ends)) for ends in (_VALLEYS, _Z_SCORES)
         )
-        if credit < _NO_SIGNAL:  # Among few rows in many dimensions, any split has a valley.
-            z_score += 0.5 + 10 * points.shape[1] / len(points)
         usual = float(np.median(retention(leaves.links)[leaves.of_row]))
-        return cls(valley, z_score, roughness, usual, tested, weights, steps)
+        copies = np.bincount(sets)[sets]
+        return cls(valley, z_score, roughness, noise, usual, tested, points, copies, steps)
 
     @property
     def is_line(self) -> bool:
@@ -100,16 +110,25 @@ class Separation:
         directions = lines * (_BINS / (squared_norms(lines) + np.float32(1e-12)))[:, None]
         shifts = _MARGIN - np.einsum("ij,ij->i", start, directions)
         rows, weights, numbers = _entries(leaves, labels, pairs, sizes.astype(np.int64))
-        entries = rows, weights * self.row_weights[rows], numbers
+        entries = rows, weights / self.copies[rows], numbers
         counts = line_histograms(self.points, entries, directions, shifts, _BINS + 2 * _MARGIN)
-        n_empty = np.count_nonzero(counts[:, _MARGIN:-_MARGIN] < 0.1, 1)
-        is_wide = (n_empty >= _WIDE) & (sizes[pairs[:, 0]] >= _WIDE_ROWS)
+        is_wide = (_window_sums(counts[:, _MARGIN:-_MARGIN], _WIDE) < 0.1).any(1)
         distinct = self._has_valley(counts, np.where(is_wide, 1, len(sizes)))
-        distinct |= self.is_isolated(links, sizes, pairs) & (not self.is_line)
+        if not self.is_line:
+            is_plausible = _dips(counts) | (sizes[pairs[:, 0]] > _FEW_ROWS)
+            distinct |= self.is_isolated(links, sizes, pairs) & is_plausible
         steps = directions[:, :-1] @ self.steps.T * (start + lines / 2)[:, -1:]
         # A change of category is a step in two columns.
         step = np.sqrt(np.sort(np.square(steps))[:, -2:].sum(1))
         return distinct & ~_is_lattice_gap(counts, step)
+
+    def exceed_noise(self, leaves: Leaves, labels: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+        """Whether the centers of `pairs` differ significantly. The `leaves` are `unsmoothed`."""
+        (sizes, centers), rows = leaves.clusters(labels), np.flatnonzero(self.copies > 1)
+        # The copies' noise does not average out. It counts twice, since it also turns the axes.
+        shared = np.bincount(labels[leaves.of_row[rows]], self.copies[rows] - 1, len(sizes))
+        variances = (self.noise * (sizes + 2 * shared) / sizes**2)[pairs].sum(1)
+        return squared_norms(centers[pairs[:, 0]] - centers[pairs[:, 1]]) >= _ERRORS**2 * variances
 
     def _has_valley(self, counts: np.ndarray, n_tests: np.ndarray) -> np.ndarray:
         density, peak = _density(counts)
@@ -122,7 +141,8 @@ class Separation:
         """For the first of each of the `pairs`."""
         (first, second), matrix, volumes = pairs.T, links.to_scipy(), row_sums(links)
         inside, sizes = matrix.diagonal()[first], sizes[first]
-        is_cut_off = volumes[first] - inside < self.roughness * np.minimum(sizes / 10, _CUT)
+        # In rough data, a part of one cluster has about a tenth of its edges to the rest.
+        is_cut_off = volumes[first] - inside < self.roughness * np.minimum(sizes, _FEW_ROWS) / 10
         is_cut_off &= sizes > np.log10(len(self.points) / 10)  # So many outliers meet by chance.
         # Were the two parts of one cluster, the first would be no likelier an end of its own edges
         # than of the second's.
@@ -130,11 +150,27 @@ class Separation:
         return is_cut_off | is_tight(excess, sizes, self.usual_retention) & (sizes < _FEW_ROWS)
 
 
+def _clumping(points: np.ndarray, rng: np.random.Generator) -> float:
+    """Against shuffled columns. They are principal axes, which in one Gaussian are independent."""
+    points = points[rng.permutation(distinct_rows(points)[0])]
+    return clumping(points, normalize_rows(rng.permuted(points, axis=0)), _PROBES)
+
+
+def _window_sums(counts: np.ndarray, n_bins: int) -> np.ndarray:
+    return np.lib.stride_tricks.sliding_window_view(counts, n_bins, 1).sum(2)
+
+
 def _density(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Along each histogram: the density, and the lower of its peaks on either side."""
-    density = np.lib.stride_tricks.sliding_window_view(counts, _WINDOW, 1).sum(2)
+    density = _window_sums(counts, _WINDOW)
     left, right = (np.maximum.accumulate(side, 1) for side in (density, density[:, ::-1]))
     return density, np.minimum(left, right[:, ::-1])
+
+
+def _dips(counts: np.ndarray) -> np.ndarray:
+    """Whether each histogram has a valley, significant or not."""
+    density, peak = _density(counts)
+    return (density < _SHALLOWEST * peak).any(1)
 
 
 def _is_lattice_gap(counts: np.ndarray, steps: np.ndarray) -> np.ndarray:
@@ -142,8 +178,7 @@ def _is_lattice_gap(counts: np.ndarray, steps: np.ndarray) -> np.ndarray:
     is_gap, bins = steps > _WINDOW - 1, np.arange(counts.shape[1])
     if is_gap.any():
         kernels = np.exp(-2 * np.square((bins[:, None] - bins) / steps[is_gap, None, None]))
-        density, peak = _density(np.einsum("pij,pj->pi", kernels, counts[is_gap]))
-        is_gap[is_gap] = (density >= _SHALLOWEST * peak).all(1)
+        is_gap[is_gap] = ~_dips(np.einsum("pij,pj->pi", kernels, counts[is_gap]))
     return is_gap
 
 

@@ -91,7 +91,7 @@ def find_signal(
     if isinstance(projection.scaler, DenseScaler) and (bulk := shares < _LEAST_SIGNAL).any():
         rows = np.flatnonzero(present)
         sample = multiply(points[rows[sample_rows(len(rows), _CANDIDATES, rng)]], axes)
-        shares = np.maximum(shares, _clumping(sample, variances, bulk, rng) ** 2 - _BY_CHANCE)
+        shares = np.maximum(shares, _bulk_clumping(sample, variances, bulk, rng) ** 2 - _BY_CHANCE)
         tails = _tail_weights(sample, variances)
     rest = _rest_of_noise(variances / (edge or np.inf), projection.noise, present.sum())
     credited = np.maximum(shares, 1 - rest * edge / variances)
@@ -134,23 +134,30 @@ def _tail_weights(sample: np.ndarray, variances: np.ndarray) -> np.ndarray:
     return np.maximum(squares / gaussian, 1)
 
 
-def _clumping(
+def _bulk_clumping(
     sample: np.ndarray, variances: np.ndarray, bulk: np.ndarray, rng: np.random.Generator
 ) -> float:
-    """From 0 to 1, how much nearer neighbors are than if the `bulk` columns were Gaussian.
+    """The `clumping` against Gaussian `bulk` columns.
 
     Clusters in one or two columns, or more clusters than columns, raise no variance above the rest.
     """
     sample = sample[rng.permutation(distinct_rows(sample)[0])]
-    if len(sample) < 3:
-        return 0.0
-    gaussian = sample.copy()
+    gaussian, lift = sample.copy(), 2 * variances[0] ** 0.5
     noise = rng.standard_normal((len(sample), np.count_nonzero(bulk)), np.float32)
     gaussian[:, bulk] = noise * np.sqrt(variances[bulk], dtype=np.float32)
+    return clumping(lift_rows(sample, lift), lift_rows(gaussian, lift), _PROBES)
 
-    def log_distance(points: np.ndarray) -> float:
-        points = lift_rows(points, 2 * variances[0] ** 0.5)
-        second = most_similar(points[:_PROBES], points, 2, own=0)[:, -1]
-        return float(np.log(squared_norms(points[:_PROBES] - points[second]) + 1e-14).mean())
 
-    return float(max(1 - np.exp(log_distance(sample) - log_distance(gaussian)), 0))
+def clumping(points: np.ndarray, reference: np.ndarray, n_probes: int) -> float:
+    """From 0 to 1, how much nearer the first rows' neighbors are than in the `reference`.
+
+    Both have unit rows, of which none repeats another.
+    """
+    if len(points) < 3:
+        return 0.0
+
+    def log_distance(rows: np.ndarray) -> float:
+        second = most_similar(rows[:n_probes], rows, 2, own=0)[:, -1]
+        return float(np.log(squared_norms(rows[:n_probes] - rows[second]) + 1e-14).mean())
+
+    return float(max(1 - np.exp(log_distance(points) - log_distance(reference)), 0))
