@@ -204,6 +204,9 @@ def distinct_rows(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     differences = np.abs(points[order[close]] - points[order[close + 1]]).max(1, initial=0)
     is_first, sets = np.ones(len(points), bool), np.empty(len(points), np.int64)
     is_first[close[differences < 1e-5] + 1] = False
+    if not is_first.all():  # Many rows on a line are each close to the next, but not to the first.
+        lengths = keys[order] - keys[order[is_first]][np.cumsum(is_first) - 1]
+        is_first[1:] |= np.diff(lengths // 1e-4) > 0
     sets[order] = np.cumsum(is_first) - 1
     return order[is_first], sets
 
