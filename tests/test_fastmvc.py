@@ -13,11 +13,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastmvc import FastMVC
-from fastmvc._backend.arrays import Sparse
+from fastmvc._backend.arrays import Sparse, distinct_rows
 from fastmvc._backend.assign import hartigan_sweeps, label_means
 from fastmvc._continual import coordinates
 from fastmvc._fastmvc import discovery, graph, modes, signal, sketch, start, tree
 from fastmvc._fastmvc.leaves import Leaves
+from fastmvc._fastmvc.rare import closed_subset
 from fastmvc._fastmvc.separation import Separation
 from fastmvc._fastmvc.view_weights import ViewAgreement
 from fastmvc._solvers.algebra import leading_eigenpairs
@@ -251,6 +252,22 @@ def test_the_valley_test_turns_at_the_plain_depth(rng, n_clusters):
         asked = replace(separation, valley=depth + margin)
         found = asked.are_distinct(leaves, own, leaves.links, pair[None])
         assert found == [margin > 0 and depth < np.inf]
+
+
+@given(generators)
+def test_no_path_leads_out_of_the_closed_subset(rng):
+    neighbors, is_member = (
+        (np.arange(40)[:, None] + rng.integers(-2, 3, (40, 2))) % 40,
+        rng.random(40) < 0.8,
+    )
+    paths = np.linalg.matrix_power(np.eye(40) + np.eye(40)[neighbors].sum(1), 40)
+    assert_array_equal(closed_subset(neighbors, is_member), paths @ ~is_member == 0)
+
+
+def test_close_rows_on_a_line_do_not_chain_into_one_set_of_copies():
+    points = np.linspace(0, 0.1, 50_000, dtype=np.float32)[:, None]
+    first, sets = distinct_rows(points)
+    assert np.abs(points - points[first[sets]]).max() < 1e-3
 
 
 def test_the_steps_of_a_lattice_are_those_between_its_rows():

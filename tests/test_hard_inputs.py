@@ -142,6 +142,24 @@ def test_clusters_of_a_few_dozen_rows_among_very_many_in_noisy_views():
     assert matched_f1(truth, model.recluster(40).labels_) > 90
 
 
+@pytest.mark.parametrize("n_clusters", [6, "auto"])
+@pytest.mark.parametrize(("widths", "spread"), [((20, 30), 3), ((3,), 25)])
+def test_clusters_too_rare_for_the_fitted_sample(rng, widths, spread, n_clusters):
+    truth = of_sizes([20_000] * 3 + [60, 25, 12], rng)
+    views = [gaussians(truth, rng, width, spread) for width in widths]
+    model = fit(views, n_clusters, 4000)
+    assert accuracy(truth, model.labels_) == 1
+    assert np.count_nonzero(model.graph_.sum(1)) <= 4000
+    assert_array_equal(model.predict(views), model.labels_)
+    assert accuracy(truth, model.add_view(gaussians(truth, rng)).labels_) == 1
+
+
+@pytest.mark.parametrize("width", [1, 2, 5])
+def test_the_tails_of_sampled_clusters_are_no_rare_ones(rng, width):
+    view = rng.standard_t(5, (60_000, width)) + 40 * rng.integers(2, size=(60_000, 1))
+    assert fit([view], "auto", 6000).n_clusters_ == 2
+
+
 def test_a_small_island_leaves_a_cluster_that_smoothing_has_rippled():
     for rng in map(np.random.default_rng, range(4)):
         truth = of_sizes([500, 10], rng)

@@ -24,6 +24,12 @@ class Prototypes:
     exceptions: np.ndarray
     exception_labels: np.ndarray
 
+    def label(self, inputs: np.ndarray, nearest: np.ndarray) -> np.ndarray:
+        """For rows with these `nearest` landmarks."""
+        labels, repeated = self.labels[nearest], find_repeats(inputs, self.exceptions, _SAME_ROW)
+        labels[repeated >= 0] = self.exception_labels[repeated[repeated >= 0]]
+        return labels
+
 
 @dataclass(frozen=True)
 class Predictor:
@@ -43,41 +49,55 @@ class Predictor:
         leading = restored(coordinates)[:, : len(self.scale)]
         return leading if (self.scale == 1).all() else leading * self.scale
 
-    def _inputs(self, scaled: np.ndarray) -> np.ndarray:
+    def inputs(self, coordinates: np.ndarray) -> np.ndarray:
+        scaled = self._scaled(coordinates)
         return normalize_rows(scaled) if self.lift is None else lift_rows(scaled, self.lift)
 
     def embed(self, coordinates: np.ndarray) -> np.ndarray:
         """Zeros for a row of which no view tells anything."""
-        inputs = self._inputs(self._scaled(coordinates))
+        inputs = self.inputs(coordinates)
         points = self.regressor(inputs)
         points[squared_norms(inputs) == 0] = 0
         return points
 
     def label(self, centers: np.ndarray, coordinates: np.ndarray) -> np.ndarray:
         """−1 for a row of which no view tells anything."""
-        inputs = self._inputs(self._scaled(coordinates))
-        if (known := self.prototypes) is None:
+        inputs = self.inputs(coordinates)
+        if self.prototypes is None:
             labels = assign(self.regressor(inputs), centers).astype(np.int64)
         else:
-            labels = known.labels[assign(inputs, self.regressor.landmarks)]
-            repeated = find_repeats(inputs, known.exceptions, _SAME_ROW)
-            labels[repeated >= 0] = known.exception_labels[repeated[repeated >= 0]]
+            labels = self.prototypes.label(inputs, assign(inputs, self.regressor.landmarks))
         return np.where(squared_norms(inputs) > 0, labels, -1)
+
+    def label_and_distance(self, common: np.ndarray, coordinates: np.ndarray) -> np.ndarray:
+        """Two columns: the `label`, and the squared distance from the nearest of the landmarks
+        that are `common`. It must have prototypes."""
+        assert self.prototypes is not None
+        inputs, landmarks = self.inputs(coordinates), self.regressor.landmarks
+        nearest = assign(inputs, landmarks)
+        labels = self.prototypes.label(inputs, nearest)
+        if len(rows := np.flatnonzero(~common[nearest])):
+            nearest[rows] = np.flatnonzero(common)[assign(inputs[rows], landmarks[common])]
+        offsets = landmarks.take(nearest, 0)
+        offsets -= inputs
+        found = np.stack([labels, squared_norms(offsets)], 1, dtype=np.float32)
+        found[squared_norms(inputs) == 0] = -1, 0
+        return found
 
     def outlier_score(self, coordinates: np.ndarray) -> np.ndarray:
         """The distance from the nearest landmark, plus any length beyond `radius`, in radii."""
-        scaled, landmarks = self._scaled(coordinates), self.regressor.landmarks
-        inputs = self._inputs(scaled)
+        inputs, landmarks = self.inputs(coordinates), self.regressor.landmarks
         scores = np.sqrt(squared_norms(inputs - landmarks[assign(inputs, landmarks)]))
         if self.radius:
-            scores += np.maximum(np.sqrt(squared_norms(scaled)) / self.radius - 1, 0)
+            lengths = np.sqrt(squared_norms(self._scaled(coordinates)))
+            scores += np.maximum(lengths / self.radius - 1, 0)
         return np.where(squared_norms(inputs) > 0, scores, 2)
 
     def with_prototypes(
         self, landmark_labels: np.ndarray, coordinates: np.ndarray, labels: np.ndarray
     ) -> Predictor:
         """One that gives these `labels` to the fitted rows' `coordinates`, where they have one."""
-        inputs = self._inputs(self._scaled(coordinates))
+        inputs = self.inputs(coordinates)
         nearest = landmark_labels[assign(inputs, self.regressor.landmarks)]
         differs, sets = (labels >= 0) & (labels != nearest), distinct_rows(inputs)[1]
         # An exception holds for all copies of its row, so most of them must ask for it.

@@ -18,7 +18,7 @@ FITTED_ROWS = 100_000
 
 @dataclass(frozen=True)
 class Samples:
-    """`fitted_rows` increase. They are a uniform sample if the input is large, else every row."""
+    """`fitted_rows` increase. They are a random sample if the input is large, else every row."""
 
     index: SampleIndex = field(default_factory=SampleIndex)
     fitted_rows: np.ndarray = field(default_factory=lambda: np.arange(0))

@@ -33,7 +33,7 @@ from fastmvc._fastmvc.partition import (
     find_leaves,
     partition_from,
 )
-from fastmvc._fastmvc.result import empty_model, fitted_model
+from fastmvc._fastmvc.result import Clustered, empty_model, fitted_model
 from fastmvc._fastmvc.separation import Separation
 from fastmvc._fastmvc.signal import find_signal
 from fastmvc._fastmvc.sketch import sketch_width, update_sketch
@@ -196,7 +196,7 @@ def cluster(
     n_clusters: int | None,
     previous_labels: np.ndarray | None = None,
     continues: bool = False,
-) -> ContinualModel[State]:
+) -> Clustered[State]:
     """Labels for every sample, numbered after `previous_labels`. `n_clusters` None is found.
 
     A partition that `continues` starts from those labels.
@@ -208,7 +208,8 @@ def cluster(
     corrected_state = _across_batches(state, correction)
     graph = build_graph(corrected_state)
     if graph is None:
-        return empty_model(state, n_clusters or max(state.samples.constraints.n_labels, 1))
+        model = empty_model(state, n_clusters or max(state.samples.constraints.n_labels, 1))
+        return Clustered(model, np.zeros(state.samples.n_samples, np.float32))
     embedding, objective = smooth(graph.matrix, graph.points)
     earlier = np.full(len(graph.rows), -1)
     if continues:
@@ -217,8 +218,8 @@ def cluster(
     partition = _best_partition(state, graph, embedding, n_clusters, earlier)
     n_clusters = n_clusters or max(partition.labels.max() + 1, state.samples.constraints.n_labels)
     found = graph, embedding, objective, partition, int(n_clusters)
-    model = fitted_model(corrected_state, *found, previous_labels)
-    return replace(model, state=state, correction=correction)
+    model, distances = fitted_model(corrected_state, *found, previous_labels)
+    return Clustered(replace(model, state=state, correction=correction), distances)
 
 
 def leaves_of(

@@ -25,6 +25,7 @@ from fastmvc._fastmvc.algorithm import (
 )
 from fastmvc._fastmvc.batches import with_new_batches
 from fastmvc._fastmvc.layout import LAYOUT
+from fastmvc._fastmvc.rare import cluster_with_rare
 from fastmvc._fastmvc.relabeling import follow_on
 from fastmvc._fastmvc.rows import add_rows
 from fastmvc._input.intake import Name
@@ -50,9 +51,10 @@ class FastMVC(ContinualClusterer):
     scaling : str, or list or dict of str, default="auto"
         "auto", "tfidf", "counts", "standard", "center" or "none", for all views or for each.
     max_samples : int, "auto" or None, default="auto"
-        The graph is built on a uniform sample of at most this many rows, and the others are
-        labeled as new samples are. "auto" is max(100,000, 200·k), or all rows if prior knowledge
-        comes with the first views. None is all rows.
+        The graph is built on a sample of at most this many rows, and the others are labeled as
+        new samples are. The sample is uniform, but takes in clear clusters that it had missed.
+        "auto" is max(100,000, 200·k), or all rows if prior knowledge comes with the first views.
+        None is all rows.
     random_state : int, Generator or RandomState, optional
         With an int, the labels are the same on every run and for every `n_jobs`.
     n_jobs : int, optional
@@ -169,7 +171,7 @@ class FastMVC(ContinualClusterer):
             state = add_view(state, view, scaling, assumed, weights)
             del view  # Before an iterator makes the next.
         assert state is not None
-        return cluster(state, n_clusters, before.clustering.labels if before else None)
+        return cluster_with_rare(state, n_clusters, before.clustering.labels if before else None)
 
     def _given_weights(self, names: Sequence[Name]) -> np.ndarray | None:
         return (
@@ -262,7 +264,7 @@ class FastMVC(ContinualClusterer):
         wanted = parameters.cluster_count(n_clusters, before.index.n_samples)
         with running(self.n_jobs):
             require_room(before.state.samples.n_fitted, wanted or 1, bytes_per_sample(wanted or 1))
-            model = cluster(before.state, wanted, before.clustering.labels)
+            model = cluster(before.state, wanted, before.clustering.labels).model
         self._adopt(with_history(model, before))
         self.n_clusters = n_clusters
         return self

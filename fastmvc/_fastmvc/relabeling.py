@@ -25,9 +25,9 @@ def follow_on(
     """The model of a `state` that has further rows than the model `before`."""
     samples, previous = state.samples, before.clustering.labels
     if not samples.is_sampled or before.levels is None:
-        return cluster(state, n_clusters, previous, continues=True)
+        return cluster(state, n_clusters, previous, continues=True).model
     previous = pad_rows(previous, samples.n_samples, -1)[samples.fitted_rows]
-    model = cluster(_without_others(state), n_clusters, previous, continues=True)
+    model = cluster(_without_others(state), n_clusters, previous, continues=True).model
     assert model.levels is not None
     finest, rows = _carried(before.levels.finest, model.levels, samples)
     finest[rows] = _predicted(model, state, rows)

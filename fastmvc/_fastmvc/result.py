@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,8 +23,17 @@ from fastmvc._model import Clustering
 from fastmvc._solvers.landmarks import LandmarkRegressor, pooled
 
 _LANDMARKS = 256
+# A landmark of fewer fitted rows may be all that the sample has of a rare cluster.
+_COMMON = 15
 # The predictor's radius, over the mean length of the farthest landmark's rows.
 _RANGE = 1.5
+
+
+class Clustered[AnyState: ContinualState](NamedTuple):
+    """A model, and each sample's squared distance from the nearest common landmark."""
+
+    model: ContinualModel[AnyState]
+    distances: np.ndarray
 
 
 def fitted_model[AnyState: ContinualState](
@@ -34,7 +44,7 @@ def fitted_model[AnyState: ContinualState](
     partition: Partition,
     n_clusters: int,
     previous_labels: np.ndarray | None,
-) -> ContinualModel[AnyState]:
+) -> Clustered[AnyState]:
     """The `partition` and the `embedding` cover the `graph`'s nodes.
 
     Every label is the predictor's, so that equal rows share one, in the fit and after it.
@@ -53,9 +63,8 @@ def fitted_model[AnyState: ContinualState](
     cells = pooled(points, cells[leaves.of_row], finest[leaves.of_row])
     landmark_labels = finest[leaves.of_row[_first_of_each(cells)]].astype(np.int64)
     regressor = LandmarkRegressor.of_cells(points, embedding, cells)
-    lengths = np.bincount(cells, np.sqrt(squared_norms(restored(sketch)))[rows]) / np.bincount(
-        cells
-    )
+    sizes = np.bincount(cells)
+    lengths = np.bincount(cells, np.sqrt(squared_norms(restored(sketch)))[rows]) / sizes
     scale, radius = np.ones(sketch.shape[1], np.float32), _RANGE * float(lengths.max())
     wanted = scatter_rows(finest[leaves.of_row].astype(np.int64), rows, len(sketch), -1)
     wanted = constrained(wanted, levels, samples.fitted_constraints())
@@ -63,15 +72,17 @@ def fitted_model[AnyState: ContinualState](
     predictor = predictor.with_prototypes(landmark_labels, sketch, wanted)
 
     centers = label_means(embedding, labels[leaves.of_row], n_clusters)
-    step = partial(predictor.label, centers)
-    found = collect(derive(step, state.coordinates.every, width=None, dtype=np.int64))
-    levels = replace(levels, finest=constrained(found, levels, samples.constraints))
+    step = partial(predictor.label_and_distance, sizes >= np.minimum(_COMMON, sizes.max()))
+    found, distances = collect(derive(step, state.coordinates.every, width=2)).T
+    levels = replace(
+        levels, finest=constrained(found.astype(np.int64), levels, samples.constraints)
+    )
     embedding = _rounded_rows(embedding, rows, len(sketch))
     if len(late := np.flatnonzero(row_labels < 0)):
         embedding[late] = round_mantissa(predictor.embed(sketch[late]))
     labels = levels.labels_of(levels.finest)
     clustering = Clustering(labels, centers, objective, True, partition.k_scores)
-    return ContinualModel(state, clustering, embedding, predictor, levels)
+    return Clustered(ContinualModel(state, clustering, embedding, predictor, levels), distances)
 
 
 def empty_model[AnyState: ContinualState](

@@ -56,9 +56,6 @@ def add_rows(
     has_views = np.zeros((len(state.view_weights), len(joining)), bool)
     has_views[list(views)] = [has_view(term[joining]) for term in terms]
     coverage = np.append(state.coverage[kept], state.view_weights @ has_views).astype(np.float32)
-    probed = position[state.agreement.samples].astype(np.int64)
-    probes = tuple(probe[probed >= 0] for probe in state.agreement.probes)
-    agreement = replace(state.agreement, samples=probed[probed >= 0], probes=probes)
 
     earlier = state.neighbors
     buffer = PairBuffer.empty(len(sketch), earlier.partners.shape[1])
@@ -81,7 +78,7 @@ def add_rows(
         samples=samples,
         coordinates=coordinates,
         neighbors=buffer,
-        agreement=agreement,
+        agreement=state.agreement.moved(position),
         coverage=coverage,
     )
 
@@ -89,19 +86,23 @@ def add_rows(
 def _next_sample(
     state: State, n_new: int, max_fitted: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The fitted rows that stay and the new rows that join them: a uniform sample of all.
+    """The fitted rows that stay and the new rows that join them: a uniform sample of all."""
+    old = state.samples
+    rate = min(max_fitted / (old.n_samples + n_new), old.n_fitted / old.n_samples)
+    kept = staying_rows(state, round(rate * old.n_samples), max_fitted, rng)
+    return kept, sample_rows(n_new, round(rate * n_new), rng)
+
+
+def staying_rows(state: State, count: int, max_fitted: int, rng: np.random.Generator) -> np.ndarray:
+    """So many of the fitted rows, at random.
 
     Rows with prior knowledge stay, and so do some of those on which the views are compared.
     """
-    old = state.samples
-    rate = min(max_fitted / (old.n_samples + n_new), old.n_fitted / old.n_samples)
-    known = old.fitted_constraints()
-    probed = state.agreement.samples[: max_fitted // 2]
+    known, probed = state.samples.fitted_constraints(), state.agreement.samples[: max_fitted // 2]
     needed = probed, known.must_link, known.cannot_link, known.known[:, 0]
-    keys = rng.random(old.n_fitted)
+    keys = rng.random(state.samples.n_fitted)
     keys[np.concatenate(needed, axis=None)] = -1
-    n_kept = max(round(rate * old.n_samples), np.count_nonzero(keys < 0))
-    return np.sort(np.argsort(keys)[:n_kept]), sample_rows(n_new, round(rate * n_new), rng)
+    return np.sort(np.argsort(keys)[: max(count, np.count_nonzero(keys < 0))])
 
 
 def _updated(earlier: np.ndarray, own: np.ndarray, found: np.ndarray) -> np.ndarray:

@@ -59,6 +59,12 @@ class ViewAgreement:
         probes = tuple(pad_rows(probe, len(samples)) for probe in self.probes)
         return replace(self, samples=samples, probes=probes)
 
+    def moved(self, position: np.ndarray) -> ViewAgreement:
+        """After each fitted row has taken its `position`, or has left the sample with −1."""
+        samples = position[self.samples].astype(np.int64)
+        probes = tuple(probe[samples >= 0] for probe in self.probes)
+        return replace(self, samples=samples[samples >= 0], probes=probes)
+
     def joined(self, probe: np.ndarray, credit: float) -> ViewAgreement:
         probe = probe[:, :_PROBE_WIDTH].astype(np.float16)
         alignment, z_scores = np.pad(self.alignment, (0, 1)), np.pad(self.z_scores, (0, 1))
