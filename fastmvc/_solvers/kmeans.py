@@ -116,8 +116,6 @@ def _merged_start(
     """Too many centers, merged. Unlike k-means++, this rarely leaves two clusters to one center."""
     if len(fine) < n_clusters:
         fine = lloyd(points, spread_starts(points, fine, 2 * n_clusters, 1, rng), 7)
-    else:
-        fine = lloyd(points, fine[None], 1)
     return _merged(points, fine, n_clusters)
 
 
