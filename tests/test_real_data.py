@@ -29,3 +29,10 @@ def test_incomplete_views_and_raw_counts(data_folder, name, n_clusters, floor):
     labels = FastMVC(n_clusters, random_state=0).fit_predict(data)
     known = data.labels.astype(str) != "unknown"
     assert accuracy(data.labels[known], labels[known]) > floor
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_overlapping_clusters_without_a_tail_are_not_joined_into_a_giant(data_folder, seed):
+    views, truth = load_benchmark("ProteinFold", 0)
+    labels = FastMVC(27, random_state=seed).fit_predict(views)
+    assert np.bincount(labels).max() < len(truth) / 3

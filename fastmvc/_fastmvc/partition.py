@@ -18,7 +18,7 @@ from fastmvc._solvers.louvain import louvain
 
 # Discounts on the log cost of a merge inside a k-means cluster, and inside a mode that it cut up.
 _SAME_START, _SAME_WHOLE = 3.5, 7.0
-# A tail is this many further clusters of this many rows.
+# A tail is this many further modes of this many rows.
 _TAIL, _TAIL_ROWS = 3, 20
 
 
@@ -74,13 +74,13 @@ def partition_from(leaves: Leaves, labels: np.ndarray, separation: Separation) -
     return Partition(leaves, labels, find_modes(leaves, labels, separation))
 
 
-def _giant_alone(leaves: Leaves, labels: np.ndarray) -> np.ndarray:
+def _giant_alone(leaves: Leaves, labels: np.ndarray, modes: np.ndarray) -> np.ndarray:
     """Every leaf by itself, but for those of a cluster with most of the rows beside a tail.
 
     If k counts clusters that were not found, they are in that tail, so the giant stays whole.
     """
     sizes = leaves.sizes_of(labels)
-    has_tail = np.count_nonzero(sizes >= _TAIL_ROWS) > _TAIL
+    has_tail = np.count_nonzero(leaves.sizes_of(modes) >= _TAIL_ROWS) > _TAIL
     return np.where(has_tail & (2 * sizes > sizes.sum())[labels], -1, np.arange(len(leaves)))
 
 
@@ -89,5 +89,6 @@ def corrected(start: Partition) -> Partition:
     ones. A mode leaves its cluster where two others are the halves of one."""
     leaves, labels = start.leaves, start.labels
     wholes = intersect(start.modes, join_halves(leaves, labels))
-    discounts = (labels, _SAME_START), (wholes, _SAME_WHOLE), (_giant_alone(leaves, wholes), FIRST)
+    giant = _giant_alone(leaves, wholes, start.modes)
+    discounts = (labels, _SAME_START), (wholes, _SAME_WHOLE), (giant, FIRST)
     return replace(start, labels=cut(merge_tree(leaves, discounts), labels.max() + 1))
