@@ -292,6 +292,22 @@ def test_copies_of_a_row_take_no_cluster(rng, n_copies, n_clusters):
     assert accuracy(truth[rows], fit(views, n_clusters).labels_) > 0.99
 
 
+@pytest.mark.parametrize("n_clusters", [5, "auto"])
+@pytest.mark.parametrize("distance", [0, 6])
+def test_a_cluster_of_identical_rows_takes_no_others(rng, distance, n_clusters):
+    truth = of_sizes([400] * 5, rng)
+    views = [gaussians(truth, rng, width) for width in (20, 15)]
+    for view in views:
+        view[truth == 0] = rng.normal(0, distance, view.shape[1])
+    assert accuracy(truth, fit(views, n_clusters).labels_) == 1
+
+
+def test_with_k_given_a_third_of_the_rows_may_be_copies(rng):
+    truth, rows = classes(800), np.append(np.arange(800), [0] * 400)
+    views = [gaussians(truth, rng, width, 1.0)[rows] for width in (20, 30)]
+    assert accuracy(truth[rows], fit(views).labels_) > 0.99
+
+
 def test_words_that_only_a_rare_topic_has_are_kept(rng):
     truth = of_sizes([4000] * 3 + [20], rng)
     words = 200 * truth[:, None] + rng.integers(200, size=(len(truth), 12))

@@ -143,9 +143,11 @@ def _distinct_neighbors(
     partners, (members, starts) = partners[first[sets]], members_of(sets)
     slots = np.arange(n_neighbors) % max(is_first.sum() // 10, 1)
     with_own = np.column_stack([first[sets], partners])
-    partners = np.where(
-        (np.diff(starts)[sets] > 1)[:, None], with_own[:, slots], partners[:, slots]
-    )
+    copies = np.diff(starts)[sets]
+    partners = np.where((copies > 1)[:, None], with_own[:, slots], partners[:, slots])
+    # A row that very many copies list would be drawn into their cluster, so about K of them do.
+    is_kept = rng.random(partners.shape) * copies[:, None] < n_neighbors * copies[partners]
+    partners = np.where(is_kept | (partners < 0), partners, first[sets, None])
     drawn = members[rng.integers(starts[sets[partners]], starts[sets[partners] + 1])]
     return np.where((partners < 0) | ~included[:, None], -1, drawn).astype(np.int32), order
 

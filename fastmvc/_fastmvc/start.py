@@ -17,6 +17,8 @@ from fastmvc._solvers.spectral import first_gap, heat_kernel_weights, n_directio
 _SPECTRAL = 0.12
 # With a smaller eigengap the graph has more components than clusters, and any k would do.
 _NO_GAP = 2e-3
+# A row counts at most this many times as often as the usual one.
+_COPIES = 10
 
 
 def spectral_embedding(links: Sparse, n_clusters: int) -> tuple[np.ndarray, float]:
@@ -59,4 +61,13 @@ def kmeans_start(
         given = np.ones(len(points), bool), constraints.ties(), constraints.known
         return assign_labels(points.copy(), *given, n_clusters, rng).labels
     fine = label_means(points, leaves.of_row, len(leaves)) if are_few else None
-    return assign(points, kmeans(points, n_clusters, rng, fine=fine))
+    counted = _without_surplus_copies(points, separation.copies, n_clusters, rng)
+    return assign(points, kmeans(counted, n_clusters, rng, fine=fine))
+
+
+def _without_surplus_copies(
+    points: np.ndarray, copies: np.ndarray, n_clusters: int, rng: np.random.Generator
+) -> np.ndarray:
+    """A row that is repeated very often would take a center by its weight alone."""
+    most = max(_COPIES / (1 / copies).mean(), 2 * n_clusters)
+    return points if copies.max() <= most else points[rng.random(len(copies)) * copies < most]
