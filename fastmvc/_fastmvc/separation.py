@@ -77,9 +77,9 @@ class Separation:
         roughness = float(np.clip(noise / (points[rows].var(0).sum() or 1), 0.01, 1))
         if lenience := np.interp(roughness, _ROUGHNESS, (0, 1)):
             lenience *= np.interp(_clumping(points[rows], rng), _CLUMPING, (0, 1))
-        # A lattice shapes the graph if its steps are longer than the moves of smoothing.
+        # A lattice shapes the graph if its steps are over half as long as the moves of smoothing.
         lengths = np.sqrt(squared_norms(steps)) * points[rows, -1].mean()
-        steps = steps[lengths > np.sqrt(roughness * points[rows].var(0).sum())]
+        steps = steps[2 * lengths > np.sqrt(roughness * points[rows].var(0).sum())]
         # Off a lattice, copies are no evidence of a peak.
         sets = np.arange(len(points)) if len(steps) else distinct_rows(points)[1]
         tested = interpolate(points, smoothed, lenience)
