@@ -122,9 +122,24 @@ def fused_graph(
     partners = renumber_lists(
         [(buffer.partners, columns), (joint, np.arange(joint.shape[1]))], rows
     )
+    _thin_copies(partners, distinct_rows(points)[1], rng)
     graph = neighbor_graph(partners, groups, np.append(weights[views], _JOINT))
     del partners
     return FusedGraph(sharpen(graph, points, _FAR), rows, points, lift)
+
+
+def _thin_copies(partners: np.ndarray, sets: np.ndarray, rng: np.random.Generator) -> None:
+    """Of a row's copies, only about K keep each neighbor, and the others list another copy.
+
+    Else they would draw those neighbors into a cluster of their own.
+    """
+    (members, starts), n_neighbors = members_of(sets), neighbor_count(len(sets))
+    copies = np.diff(starts)[sets]
+    rows = np.flatnonzero(copies > n_neighbors)
+    lists, own = partners[rows], sets[rows, None]
+    is_kept = rng.random(lists.shape) * copies[rows, None] < n_neighbors * copies[lists]
+    drawn = members[rng.integers(starts[own], starts[own + 1], lists.shape)]
+    partners[rows] = np.where(is_kept | (lists < 0), lists, drawn)
 
 
 def _distinct_neighbors(
@@ -143,11 +158,8 @@ def _distinct_neighbors(
     partners, (members, starts) = partners[first[sets]], members_of(sets)
     slots = np.arange(n_neighbors) % max(is_first.sum() // 10, 1)
     with_own = np.column_stack([first[sets], partners])
-    copies = np.diff(starts)[sets]
-    partners = np.where((copies > 1)[:, None], with_own[:, slots], partners[:, slots])
-    # A row that very many copies list would be drawn into their cluster, so about K of them do.
-    is_kept = rng.random(partners.shape) * copies[:, None] < n_neighbors * copies[partners]
-    partners = np.where(is_kept | (partners < 0), partners, first[sets, None])
+    has_copies = np.diff(starts)[sets] > 1
+    partners = np.where(has_copies[:, None], with_own[:, slots], partners[:, slots])
     drawn = members[rng.integers(starts[sets[partners]], starts[sets[partners] + 1])]
     return np.where((partners < 0) | ~included[:, None], -1, drawn).astype(np.int32), order
 
