@@ -29,7 +29,7 @@ _ROWS, _LINKED_ROWS, _PAIRS = 400, 8, 256
 # From the strictest test to the most lenient: the density that a valley must fall under, by how
 # many standard deviations, and the roughness at which the test is each.
 _VALLEYS, _Z_SCORES, _ROUGHNESS = (0.85, 1.0), (2.2, 1.5), (0.05, 0.25)
-# The clumping at which the test is each. This many of so many rows measure it.
+# The clumping at which the test is strictest and most lenient, and the rows that measure it.
 _CLUMPING, _PROBES, _CANDIDATES = (0, 0.1), 512, 4096
 # Smoothing ripples the density, and among many rows any ripple is significant.
 _SHALLOWEST = 0.8
