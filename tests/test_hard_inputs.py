@@ -200,6 +200,13 @@ def test_wide_noise_makes_no_clusters(rng, shape):
     assert [fit([rng.normal(size=shape)], "auto").n_clusters_ for _ in range(4)] == [1] * 4
 
 
+def test_one_blob_in_200_columns_is_one_cluster():
+    for seed in range(4):
+        rng = np.random.default_rng(100 + seed)
+        view = gaussians(of_sizes([2000], rng), rng, 200)
+        assert FastMVC(random_state=seed).fit([view]).n_clusters_ == 1
+
+
 @pytest.mark.parametrize(("n_factors", "width"), [(20, 20), (12, 100)])
 def test_correlated_noise_makes_no_clusters(rng, n_factors, width):
     for _ in range(6):

@@ -40,6 +40,7 @@ _MANY, _SMOOTH, _WIDE = (8, 256), (0.015, 0.03), 7
 _FEW_ROWS = 100
 # Nearer centers, in standard errors, could be those of any two sets of rows.
 _ERRORS = 2
+_KEPT_NOISE = 0.6
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,9 @@ class Separation:
         noise = float(squared_norms(points[rows] - smoothed[rows]).mean())
         roughness = float(np.clip(noise / (points[rows].var(0).sum() or 1), 0.01, 1))
         if lenience := np.interp(roughness, _ROUGHNESS, (0, 1)):
-            lenience *= np.interp(_clumping(points[rows], rng), _CLUMPING, (0, 1))
+            clumped = float(np.interp(_clumping(points[rows], rng), _CLUMPING, (0, 1)))
+            # Without clumps, the graph's own structure is noise too, and smoothing has kept it.
+            lenience, noise = lenience * clumped, noise * (1 + _KEPT_NOISE * (1 - clumped))
         # A lattice shapes the graph if its steps are over half as long as the moves of smoothing.
         lengths = np.sqrt(squared_norms(steps)) * points[rows, -1].mean()
         steps = steps[2 * lengths > np.sqrt(roughness * points[rows].var(0).sum())]
