@@ -14,6 +14,7 @@ from fastmvc._backend.fixed_point import FixedPointMatrix, FixedPointRows, Group
 from fastmvc._backend.simplex import project_on_simplex
 from fastmvc._kernels.ascent import add_gradient, step_traces
 from fastmvc._kernels.scaling import column_moments, scale_dense, scale_sparse
+from fastmvc._kernels.simplex import project_columns
 from tests import plain
 from tests.data import generators
 
@@ -229,6 +230,32 @@ def test_scale_dense(rng, n_rows, width, root, lift, tail):
     assert_array_equal(present, known)
     block[-1, -1] = -np.inf
     assert scale_dense(block, origin, gain, shift, bounds, out, present)
+
+
+def packed(arrays, rng):
+    """Copies that follow each other closely in memory, in a random order."""
+    memory, copies, start = np.zeros(2**16, np.uint8), list(arrays), 0
+    for i in rng.permutation(len(arrays)):
+        room = memory[start : start + arrays[i].nbytes]
+        copies[i] = room.view(arrays[i].dtype).reshape(arrays[i].shape)
+        copies[i][...] = arrays[i]
+        start += -(-len(room) // 16) * 16
+    return copies
+
+
+@pytest.mark.parametrize("width", [8, 12, 20, 30, 40])
+def test_sums_do_not_depend_on_where_the_arrays_lie(width):
+    rng = np.random.default_rng(width)
+    block, bounds = rng.standard_normal((6, width), np.float32), np.float32([5, 1, 0.3, 99])
+    scaling = rng.random(width), rng.random(width), bounds[:0], bounds
+    results = np.empty((6, width + 1), np.float32), np.empty(6, bool)
+    scaled, sums = set(), set()
+    for _ in range(300):
+        scale_dense(*(arrays := packed((block, *scaling, *results), rng)))
+        scaled.add(arrays[5].tobytes())
+        project_columns(*(arrays := packed((block, block[:, 0], block[:4], np.empty(6)), rng)))
+        sums.add(arrays[3].tobytes())
+    assert len(scaled) == len(sums) == 1
 
 
 @given(generators, sizes, sizes, st.booleans(), st.booleans())

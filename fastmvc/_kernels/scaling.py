@@ -49,7 +49,7 @@ def scale_dense(
     is_rooted, infinite = len(shift) > 0, np.int32(0)
     for i in range(block.shape[0]):
         row, scaled = block[i], out[i]
-        known, unusual, square = np.int32(1), np.int32(0), zero
+        known, unusual = np.int32(1), np.int32(0)
         for j in range(width):
             z = np.float32((np.float64(row[j]) - origin[j]) * gain[j])
             if is_rooted:
@@ -57,9 +57,8 @@ def scale_dense(
                 z = np.sqrt(zero if z < zero else z) - shift[j]
             unusual = np.int32(unusual | np.int32(not abs(z) <= limit))
             scaled[j] = z
-            square += z * z
         if unusual:
-            known, square = np.int32(0), zero
+            known = np.int32(0)
             for j in range(width):
                 z = scaled[j]
                 infinite = np.int32(infinite | np.int32(abs(np.float64(row[j])) == np.inf))
@@ -67,13 +66,15 @@ def scale_dense(
                 size = min(abs(z), largest) if z == z else zero
                 size = limit + tail * (np.float32(1) - limit / size) if size > limit else size
                 scaled[j] = -size if z < zero else size
-                square += size * size
-        present[i], factor = known != 0, np.float32(1)
-        if lift > 0:
-            factor /= min(np.sqrt(square + lift * lift), max_norm)
-            for j in range(width):
-                scaled[j] *= factor
-        scaled[width] = lift * factor if known else zero
+        present[i], scaled[width] = known != 0, lift if known else zero
+    for i in range(block.shape[0] if lift > 0 else 0):
+        scaled, square = out[i], lift * lift
+        for j in range(width):
+            square += scaled[j] * scaled[j]
+        factor = np.float32(1) / min(np.sqrt(square), max_norm)
+        for j in range(width):
+            scaled[j] *= factor
+        scaled[width] *= factor
     return infinite != 0
 
 

@@ -59,7 +59,8 @@ def project_columns(
             share = row[j] - level[j] if row[j] > level[j] else zero
             row[j] = share
             mass[j] += share * share
-            total += share
+        for j in range(n_samples):
+            total += row[j]
         sums[a] = total
     # On the support s + shift = z − μ, and Σz = 1.
     dual = 0.0
