@@ -159,6 +159,21 @@ def test_a_full_cache_folder_only_costs_the_compilation(tmp_path):
     assert not list(tmp_path.rglob("*.nbi"))
 
 
+def test_code_that_was_cached_for_other_types_is_not_run(tmp_path):
+    code = """
+        import numpy as np
+        from fastmvc._kernels.scaling import unit_rows
+        for dtype in np.float32, np.float64:
+            out = np.zeros((1, 2), np.float32)
+            unit_rows(np.array([[0, 2]], dtype), out)
+            print(out, unit_rows.stats.cache_hits.total())
+    """
+    assert run_python(code, NUMBA_CACHE_DIR=tmp_path).stdout == "[[0. 1.]] 0\n[[0. 1.]] 0\n"
+    first, second = sorted(tmp_path.rglob("*.nbc"))
+    shutil.copy(first, second)
+    assert run_python(code, NUMBA_CACHE_DIR=tmp_path).stdout == "[[0. 1.]] 1\n[[0. 1.]] 1\n"
+
+
 def test_ctrl_c_while_the_command_imports_ends_it_quietly():
     code = """if True:
         import runpy, signal, sys

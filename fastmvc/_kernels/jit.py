@@ -21,6 +21,11 @@ _OPTIONS: dict[str, Any] = {
 class _Cache(FunctionCache):
     """Numba's cache, where a full disk or quota costs only the next start its time."""
 
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Processes that compile at once may have saved two signatures under one file name."""
+        found = super().load_overload(sig, target_context)
+        return found if found is not None and found.signature.args == sig else None
+
     def save_overload(self, sig: Any, data: Any) -> None:
         try:
             super().save_overload(sig, data)
