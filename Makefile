@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+PYTEST = pytest -q -n logical --maxprocesses 4
 SOURCES = pyproject.toml setup.py $(wildcard fastmvc/_kernels/*.pyx)
 
 .PHONY: demo test test-oldest test-newest lint docs
@@ -9,7 +10,7 @@ demo: $(VENV)/.core
 	$(BIN)/fastmvc demo
 
 test: $(VENV)/.test
-	$(BIN)/pytest -q
+	$(BIN)/$(PYTEST)
 
 # Each of these makes its environment anew, so that the versions are resolved again.
 test-oldest: $(VENV)/.uv
@@ -21,7 +22,7 @@ test-newest: $(VENV)/.uv
 define test-in
 $(BIN)/uv venv -q --clear --python $(BIN)/python $(1)
 $(BIN)/uv pip install -q --python $(1) --resolution $(2) --extra test -r pyproject.toml -e .
-$(1)/bin/pytest -q
+$(1)/bin/$(PYTEST)
 endef
 
 lint: $(VENV)/.dev
