@@ -48,7 +48,7 @@ def scale(view):
     scores, longest = (view - view.mean(0)) / view.std(0), 1.25 * np.sqrt(view.shape[1] + 2)
     flatness = np.mean(scores**4, 0) - np.mean(scores**3, 0) ** 2 - 1 + 2 / np.sqrt(len(view))
     excess = np.clip((0.8 / flatness) ** 4 - 1, 0, 5)
-    bimodality = 1 + excess * np.clip(2 - 10 * np.mean(excess > 0), 0, 1)
+    bimodality = 1 + excess * np.clip(2 - 10 * (np.sum(excess > 0) - 1) / len(excess), 0, 1)
     scores *= np.sqrt(bimodality / bimodality.mean())
     for lift, limit in (np.sqrt(2), longest), (1.6 * longest, 3.2 * longest):
         rows = np.c_[scores, np.full(len(view), lift)]
@@ -150,14 +150,27 @@ def ridge(inputs, targets):
 
 
 def update_sketch(sketch, term):
-    """The principal components of both, after a row that has only one has got the other."""
+    """The principal components of both, after a row that has only one has got the other, and
+    their axes."""
     old, new = sketch.any(1), term.any(1)
     joined, width, both = np.c_[sketch, term], sketch.shape[1], old & new
     if both.any():
         joined[old & ~new, width:] = sketch[old & ~new] @ ridge(sketch[both], term[both])
         joined[new & ~old, :width] = term[new & ~old] @ ridge(term[both], sketch[both])
     variances, axes = principal_axes(joined)
-    return joined @ axes[:, : n_directions(variances)]
+    axes = axes[:, : n_directions(variances)]
+    return joined @ axes, axes
+
+
+def completed(sketch, entries, lists, weights):
+    """A row's part from a view that it lacks is the mean of its neighbors' that have the view."""
+    graph, result = sum(w * A for w, A in zip(weights, lists, strict=True)), sketch.copy()
+    for entry, own in zip(entries, lists, strict=True):
+        has_view = own.any(1)
+        for row in np.flatnonzero(~has_view & (graph @ has_view > 0)):
+            mean = np.average(sketch, 0, graph[row] * has_view)
+            result[row] += (mean - sketch[row]) @ entry.T @ entry
+    return result
 
 
 # The graph.
@@ -192,13 +205,17 @@ def fit(views):
     """The views' weights, the embedding and the graph."""
     directions, terms, credits = zip(*map(signal, views), strict=True)
     alignments = np.array([[alignment(first, second) for first in terms] for second in terms])
-    sketch, total = np.zeros((len(views[0]), 0)), 0
+    sketch, total, entries = np.zeros((len(views[0]), 0)), 0, []
     for n, term in enumerate(terms, 1):
         weights = np.array(credits[:n]) / copies(alignments[:n, :n])
         added, total = max(weights.sum() - total, 0.01 * weights[-1]), weights.sum()
-        sketch = update_sketch(sketch, np.sqrt(added) * term)
+        sketch, axes = update_sketch(sketch, np.sqrt(added) * term)
+        carry, entry = np.split(axes, [-term.shape[1]])
+        entries = [*(earlier @ carry for earlier in entries), entry]
+    lists = [*map(neighbors, directions)]
+    sketch = completed(sketch, entries, lists, weights)
     points = lifted(sketch, lift_for(np.square(sketch).mean(0)))
-    graph = fused_graph(map(neighbors, directions), weights / total, points)
+    graph = fused_graph(lists, weights / total, points)
     embedding = smooth(graph, points)
     return weights / total, embedding, sharpen(graph, embedding)
 
@@ -233,11 +250,17 @@ def separation(points, smoothed, clumping):
     return 0.85 + 0.15 * lenience, 2.2 - 0.7 * lenience, roughness, tested
 
 
-def standard_errors(points, noise, a, b):
-    """Between the centers of the rows `a` and `b`, if two copies' noise has a covariance of 2."""
+def chance_score(points, a, b):
+    """The standard deviations between the centers of the rows `a` and `b`, times m^¼."""
     contrast = a / a.sum() - b / b.sum()
-    covariance = 2 * (points[:, None] == points).all(2) - np.eye(len(points))
-    return np.linalg.norm(contrast @ points) / np.sqrt(noise * contrast @ covariance @ contrast)
+    line = contrast @ points
+    parts = [np.unique(points[rows], axis=0) - points[rows].mean(0) for rows in (a, b)]
+    offsets = np.vstack(parts)
+    covariance = offsets.T @ offsets / (len(offsets) - 2)
+    own = [4 * np.mean((part @ line) ** 2) for part in parts if len(part) > 8]
+    error = np.trace(covariance) * contrast @ (points[:, None] == points).all(2) @ contrast
+    score = (line @ line - error) / np.sqrt(min([line @ covariance @ line, *own]))
+    return score * len(offsets) ** 0.25 if line @ line >= 2.8 * error else -np.inf
 
 
 def is_isolated(graph, inside, other, roughness, usual_retention):

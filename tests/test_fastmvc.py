@@ -101,7 +101,7 @@ def test_the_signal_of_a_view(name, clumping, hiding_rows, monkeypatch):
     view = without(INPUTS[name][0], slice(10))
     state = FastMVC(K, scaling="standard", random_state=0).fit([view])._whole.state
     _, term, credit = plain.signal(view, clumping, hiding_rows)
-    expected = plain.update_sketch(term[:, :0], np.sqrt(credit) * term)
+    expected = plain.update_sketch(term[:, :0], np.sqrt(credit) * term)[0]
     assert_allclose(state.agreement.credits, [credit], rtol=1e-5)
     lengths = np.linalg.norm(state.coordinates.fitted, axis=0)
     assert_allclose(lengths, np.linalg.norm(expected, axis=0), rtol=1e-3)
@@ -148,7 +148,7 @@ def test_the_sketch_fills_in_absent_views(rng, n_absent):
     term = old @ rng.standard_normal((5, 7)) + rng.standard_normal((60, 7))
     old[: n_absent[0]], term[60 - n_absent[1] :] = 0, 0
     merged = sketch.update_sketch(single(old), single(term), 63)(single(old), single(term))
-    assert_allclose(gram(merged), gram(plain.update_sketch(old, term)), atol=1e-3)
+    assert_allclose(gram(merged), gram(plain.update_sketch(old, term)[0]), atol=1e-3)
 
 
 def scene(rng, n_clusters=4, noise=0.5):
@@ -210,25 +210,28 @@ def test_the_separation_that_clusters_need(rng, clumping):
     assert_allclose(found.points, tested, atol=1e-5)
 
 
-@given(generators, st.sampled_from([0, 10]))
-def test_centers_must_be_two_standard_errors_apart(rng, n_copies):
+@given(generators, st.sampled_from([0, 4]), st.sampled_from([1, 3]))
+def test_centers_must_be_farther_apart_than_by_chance(rng, n_copies, n_joined):
     edges, points, labels = scene(rng)
     points[np.flatnonzero(labels == 0)[:n_copies]] = points[labels == 0][0]
-    leaves = Leaves.of(stored(edges), single(points), labels)
-    separation = Separation.of(leaves.points, leaves, NO_STEPS, rng)
-    limit = (plain.standard_errors(points, 1, labels == 0, labels == 1) / 2) ** 2
-    for factor in 0.99, 1.01:
-        asked = replace(separation, noise=factor * limit)
-        assert asked.exceed_noise(leaves, np.arange(len(leaves)), np.array([[0, 1]])) == [
-            factor < 1
-        ]
+    leaves, clusters = (
+        Leaves.of(stored(edges), single(points), labels),
+        np.minimum(range(4), n_joined),
+    )
+    found = Separation.of(leaves.points, leaves, NO_STEPS, rng)
+    score = plain.chance_score(points, clusters[labels] == 0, clusters[labels] == 1)
+    for margin in -0.01, 0.01:
+        with patch.multiple(
+            Separation.__module__, _CHANCE=max(score, 0) + margin, _FEW_ROWS=len(points)
+        ):
+            assert found.exceed_chance(leaves, clusters, np.array([[0, 1]])) == [margin < 0 < score]
 
 
 @pytest.mark.parametrize(("roughness", "usual"), [(0.05, 0.9), (0.5, 0.9), (0.5, 0.1)])
 def test_which_clusters_are_isolated(roughness, usual):
     labels, points = np.repeat([0, 1, 2, 3], [1, 8, 70, 211]), np.eye(290, 2, dtype=np.float32)
     pairs = np.array([[0, 3], [1, 2], [2, 3], [3, 1]])
-    separation = Separation(1, 1, roughness, 0, usual, points, points, np.ones(290), NO_STEPS)
+    separation = Separation(1, 1, roughness, usual, points, points, np.ones(290), NO_STEPS)
     for weight in np.geomspace(1e-6, 1e-2, 50):
         edges = np.where(labels[:, None] == labels, 0.01, weight)
         leaves = Leaves.of(stored(edges), points, labels)
@@ -247,7 +250,7 @@ def test_the_valley_test_turns_at_the_plain_depth(rng, n_clusters):
     depth = plain.valley(edges, points, *members, z_score, max(n_clusters / 8, 1))
     # At this roughness and retention, no cluster is isolated.
     rows = leaves.points, leaves.points, np.ones(len(points))
-    separation = Separation(1, z_score, -1.0, 0, 1, *rows, NO_STEPS)
+    separation = Separation(1, z_score, -1.0, 1, *rows, NO_STEPS)
     for margin in -1e-3, 1e-3:
         asked = replace(separation, valley=depth + margin)
         found = asked.are_distinct(leaves, own, leaves.links, pair[None])

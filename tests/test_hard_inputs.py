@@ -99,6 +99,15 @@ def test_views_with_few_samples_in_common_do_not_split_by_view(rng):
     assert accuracy(truth, fit([first, second]).labels_) > 0.99
 
 
+@pytest.mark.parametrize("sizes", [[60] * 30, [2000, 1000, 500, 250, 120, 60, 30]])
+def test_rows_that_lack_the_same_views_form_no_cluster(rng, sizes):
+    truth = of_sizes(sizes, rng)
+    views, lacking = [gaussians(truth, rng) for _ in range(3)], rng.integers(4, size=len(truth))
+    for number, view in enumerate(views):
+        view[lacking == number] = np.nan
+    assert ari(truth, fit(views, "auto").labels_) == 1
+
+
 def test_samples_that_only_a_weak_view_has_take_no_cluster(rng):
     truth, measured = classes(800), slice(520)
     views = [gaussians(rng.integers(3, size=800), rng, 30, 0.2)]
@@ -200,6 +209,19 @@ def test_wide_noise_makes_no_clusters(rng, shape):
     assert [fit([rng.normal(size=shape)], "auto").n_clusters_ for _ in range(4)] == [1] * 4
 
 
+@pytest.mark.parametrize(("size", "width"), [(25, 2), (50, 2), (30, 3), (100, 5)])
+def test_chance_gaps_in_a_small_table_make_no_clusters(rng, size, width):
+    for _ in range(5):
+        truth, table = of_sizes([size] * 2, rng), rng.normal(size=(2 * size, width))
+        table[:, 0] += 10 * truth
+        assert ari(truth, fit([table], "auto").labels_) == 1
+
+
+def test_a_few_dozen_rows_of_noise_seldom_make_clusters(rng):
+    counts = [fit([rng.normal(size=(30, 4))], "auto").n_clusters_ for _ in range(20)]
+    assert counts.count(1) >= 18
+
+
 def test_one_blob_in_200_columns_is_one_cluster():
     for seed in range(4):
         rng = np.random.default_rng(100 + seed)
@@ -235,6 +257,12 @@ def test_ratings_are_not_divided_between_their_values(rng, k, width, top):
     model = fit([np.rint(rng.normal(profiles[truth], 0.6)).clip(1, top)], "auto")
     assert model.n_clusters_ == k
     assert accuracy(truth, model.labels_) > 0.99
+
+
+@pytest.mark.parametrize("mean", [0.4, 1])
+def test_small_counts_are_not_divided_between_zero_and_one(rng, mean):
+    for _ in range(3):
+        assert fit(list(rng.poisson(mean, (2, 2500, 4))), "auto").n_clusters_ == 1
 
 
 def test_overlapping_ratings_are_clustered_as_well_as_by_their_centers(rng):

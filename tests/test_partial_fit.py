@@ -178,6 +178,16 @@ def test_the_rows_of_a_divided_cluster_are_labeled_again():
     assert adjusted_rand_score(truth, model.labels_) == 1
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_stream_of_small_parts_outgrows_the_mistakes_of_its_first(seed):
+    rng, model = np.random.default_rng(seed), fastmvc.FastMVC(random_state=0)
+    truth = rng.integers(4, size=300)
+    views = [rng.normal(7 * np.eye(width)[truth]) for width in (6, 30)]
+    for rows in np.split(np.arange(300), 15):
+        model.partial_fit([view[rows] for view in views])
+    assert len(set(zip(truth, model.labels_, strict=True))) == model.n_clusters_ == 4
+
+
 def test_appended_rows_read_as_one_array():
     rows = np.arange(40.0).reshape(20, 2)
     appended = Appended.of(Appended.of(rows[:7], rows[7:8]), rows[8:])

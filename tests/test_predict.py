@@ -155,9 +155,10 @@ def test_a_row_gets_the_label_of_its_nearest_landmark_or_the_one_it_was_given(n_
     rows = rng.standard_normal((2500, 9), np.float32)
     inputs = plain.unit_rows(rows)
     landmarks = (inputs[:n_landmarks] * rng.uniform(0.5, 1, (n_landmarks, 1))).astype(np.float32)
-    wanted = np.where(np.arange(len(rows)) % 100, -1, n_landmarks)
     predictor = Predictor(np.ones(9, np.float32), LandmarkRegressor(None, landmarks, None))
-    labels = predictor.with_prototypes(np.arange(n_landmarks), rows, wanted).label(None, rows)
+    wanted = np.where(np.arange(len(rows)) % 100, -1, n_landmarks)
+    given = predictor.inputs(rows[wanted >= 0]), wanted[wanted >= 0]
+    labels = predictor.with_prototypes(np.arange(n_landmarks), *given).label(None, rows)
     assert_array_equal(labels[wanted >= 0], n_landmarks)
     distances = np.linalg.norm(inputs[wanted < 0, None] - landmarks, axis=2)
     found = distances[np.arange(len(distances)), labels[wanted < 0]]

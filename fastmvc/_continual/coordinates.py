@@ -5,7 +5,7 @@ New samples, and the rows beyond the fitted ones, thus get theirs in a single pa
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 
@@ -141,6 +141,11 @@ def merged(merges: Sequence[Merge], numbers: Sequence[int], *terms: np.ndarray) 
         term = np.zeros((len(terms[0]), len(merge.entry)), np.float32) if absent else given[number]
         coordinates = merge(coordinates, term)
     return coordinates
+
+
+def entry_of(merges: Sequence[Merge], number: int) -> np.ndarray:
+    """The map from the term of view `number` to its part of the coordinates after all `merges`."""
+    return reduce(np.matmul, (later.carry for later in merges[number + 1 :]), merges[number].entry)
 
 
 @dataclass(frozen=True)

@@ -94,12 +94,11 @@ class Predictor:
         return np.where(squared_norms(inputs) > 0, scores, 2)
 
     def with_prototypes(
-        self, landmark_labels: np.ndarray, coordinates: np.ndarray, labels: np.ndarray
+        self, landmark_labels: np.ndarray, inputs: np.ndarray, labels: np.ndarray
     ) -> Predictor:
-        """One that gives these `labels` to the fitted rows' `coordinates`, where they have one."""
-        inputs = self.inputs(coordinates)
+        """One that gives these `labels` to the fitted rows' `inputs`."""
         nearest = landmark_labels[assign(inputs, self.regressor.landmarks)]
-        differs, sets = (labels >= 0) & (labels != nearest), distinct_rows(inputs)[1]
+        differs, sets = labels != nearest, distinct_rows(inputs)[1]
         # An exception holds for all copies of its row, so most of them must ask for it.
         rows = np.flatnonzero(differs & (2 * np.bincount(sets, differs) > np.bincount(sets))[sets])
         rows = rows[np.argsort(inputs[rows, 0], kind="stable")]

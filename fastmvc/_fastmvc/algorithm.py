@@ -13,6 +13,7 @@ from fastmvc._continual.correction import Correction
 from fastmvc._continual.model import ContinualModel
 from fastmvc._continual.samples import Samples
 from fastmvc._fastmvc.batches import find_correction, neighbors_across_batches
+from fastmvc._fastmvc.completion import completed
 from fastmvc._fastmvc.continuation import continued
 from fastmvc._fastmvc.discovery import discovered
 from fastmvc._fastmvc.graph import (
@@ -50,6 +51,8 @@ from fastmvc._solvers.seeds import stage_rng
 _COMPONENTS, _MAX_COMPONENTS, _PASSES = 100, 256, 3
 # A sample whose views weigh less than this share of the usual takes no part in the graph.
 _LOW_WEIGHT = 0.1
+# The clusters of fewer earlier rows are too uncertain to be continued.
+_SETTLED = 200
 # Room is made for this many clusters when their number is yet to be found.
 UNKNOWN_CLUSTERS = 16
 
@@ -188,6 +191,7 @@ def build_graph(state: State) -> FusedGraph | None:
         is_alone = (state.neighbors.partners[:, others] < 0).all(1)
         is_faint |= is_alone & (is_alone.mean() < 0.5)
     included &= ~(is_faint & has_view(state.coordinates.fitted))
+    sketch = completed(sketch, state.coordinates.merges, state.neighbors, state.weight_shares)
     return fused_graph(state.neighbors, state.weight_shares, sketch, included, rng)
 
 
@@ -247,7 +251,7 @@ def _best_partition(
         matrix = Sparse.of(matrix.to_scipy() + pairs.maximum(0))
     leaves, separation = leaves_of(state, replace(graph, matrix=matrix), embedding, n_clusters or 0)
     n_known, n_named = state.samples.constraints.n_labels, len(np.unique(constraints.known[:, 1]))
-    if (earlier >= 0).any() and n_named != n_clusters:
+    if np.count_nonzero(earlier >= 0) >= _SETTLED and n_named != n_clusters:
         return continued(leaves, earlier, separation, n_clusters, rng)
     if n_clusters is None:
         partition = discovered(leaves, separation)

@@ -23,7 +23,7 @@ from fastmvc._backend.graphs import (
 )
 from fastmvc._backend.rows import collect, derive
 from fastmvc._backend.threads import parallel_map
-from fastmvc._continual.coordinates import Merge
+from fastmvc._continual.coordinates import Merge, entry_of
 from fastmvc._fastmvc.signal import Signal, lift_for, lift_of
 from fastmvc._fastmvc.sketch import n_directions
 from fastmvc._preprocessing.projected import ProjectedView
@@ -92,10 +92,7 @@ def sketch_neighbors(
     rng: np.random.Generator,
 ) -> np.ndarray:
     """Neighbors within view `number`, once it is gone: by what the `sketch` holds of its term."""
-    entry = merges[number].entry
-    for later in merges[number + 1 :]:
-        entry = entry @ later.carry
-    term = multiply(sketch, np.ascontiguousarray(entry.T))
+    term = multiply(sketch, np.ascontiguousarray(entry_of(merges, number).T))
     directions = lift_rows(term, lift_of(term))
     found = _distinct_neighbors(directions, present, rng)[0][:, :n_slots]
     return np.pad(found, ((0, 0), (0, n_slots - found.shape[1])), constant_values=-1)

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastmvc._backend.arrays import Sparse
 from fastmvc._backend.assign import label_means
-from fastmvc._backend.communities import consecutive, contract, members_of
+from fastmvc._backend.communities import consecutive, contract, members_of, ranges
 
 N_LEAVES = 512
 """More are needed only for many clusters, or where valleys divide them."""
@@ -57,6 +57,20 @@ class Leaves:
         sizes, counts = self.sizes_of(labels), np.bincount(labels)
         means = label_means(self.sums, labels, len(sizes))
         return sizes, means * (counts / np.maximum(sizes, 1)).astype(np.float32)[:, None]
+
+    def spaced_rows(
+        self, labels: np.ndarray, clusters: np.ndarray, most: int
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """At `most` so many rows of each of some `clusters` of a partition, the number of rows
+        that each stands for, and its cluster's place in the list."""
+        in_order, sizes = np.argsort(labels, kind="stable"), self.sizes_of(labels).astype(np.int64)
+        ends, starts = np.cumsum(self.sizes[in_order]), np.cumsum(sizes) - sizes
+        counts = np.minimum(sizes[clusters], most)
+        places = np.repeat(np.arange(len(clusters)), counts)
+        steps = (sizes[clusters] / counts)[places]
+        at = starts[clusters[places]] + (ranges(0 * counts, counts) * steps).astype(np.int64)
+        leaf = np.searchsorted(ends, at, "right")
+        return self.members[self.starts[in_order[leaf] + 1] - ends[leaf] + at], steps, places
 
 
 def _sums(points: np.ndarray, labels: np.ndarray, starts: np.ndarray) -> np.ndarray:

@@ -43,7 +43,7 @@ def merge_unimodal(
         if not chosen:
             break
         dips = separation.are_distinct(leaves, labels, links, pairs[chosen])
-        dips &= separation.exceed_noise(unsmoothed, labels, pairs[chosen])
+        dips[dips] = separation.exceed_chance(unsmoothed, labels, pairs[chosen][dips])
         separate.update(keys[number] for number, dip in zip(chosen, dips, strict=True) if dip)
         target, (smaller, larger) = np.arange(len(sizes)), pairs[chosen][~dips].T
         target[smaller] = larger

@@ -86,8 +86,11 @@ def _giant_alone(leaves: Leaves, labels: np.ndarray, modes: np.ndarray) -> np.nd
 
 def corrected(start: Partition) -> Partition:
     """As many clusters as `start` has, from k-means, which cuts large clusters and hides small
-    ones. A mode leaves its cluster where two others are the halves of one."""
+    ones. A mode leaves its cluster where two others are the halves of one, and modes that are
+    just as many stand."""
     leaves, labels = start.leaves, start.labels
+    if start.modes.max() == labels.max():
+        return replace(start, labels=start.modes)
     wholes = intersect(start.modes, join_halves(leaves, labels))
     # Where the modes are far too few, one of them may well hold several clusters.
     are_enough = 2 * start.modes.max() >= labels.max()

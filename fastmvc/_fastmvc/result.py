@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmvc._backend.arrays import round_mantissa, squared_norms
+from fastmvc._backend.arrays import lift_rows, round_mantissa, squared_norms
 from fastmvc._backend.assign import label_means
 from fastmvc._backend.communities import consecutive, intersect
 from fastmvc._backend.rows import collect, derive, scatter_rows
@@ -50,15 +50,17 @@ def fitted_model[AnyState: ContinualState](
     Every label is the predictor's, so that equal rows share one, in the fit and after it.
     """
     samples, sketch, leaves = state.samples, state.coordinates.fitted, partition.leaves
-    rows, points = graph.rows, graph.points
+    rows = graph.rows
     labels = _by_size(partition.labels, leaves.sizes)
     row_labels = scatter_rows(labels[leaves.of_row], rows, len(sketch), -1)
     labels = cluster_numbers(row_labels, n_clusters, samples, previous_labels)[labels]
     finest = intersect(labels, partition.modes)
     merges = tree_around(leaves, labels, finest)
-    above = tree_above(graph.matrix, points, labels[leaves.of_row])
+    above = tree_above(graph.matrix, graph.points, labels[leaves.of_row])
     levels = _levels(above, merges, labels, finest, leaves.sizes, n_clusters)
 
+    # Unlike the graph's points, these are what the predictor can compute from a row alone.
+    points = lift_rows(restored(sketch).take(rows, 0), graph.lift)
     cells = cut(merges, max(_LANDMARKS, finest.max() + 1))
     cells = pooled(points, cells[leaves.of_row], finest[leaves.of_row])
     landmark_labels = finest[leaves.of_row[_first_of_each(cells)]].astype(np.int64)
@@ -69,7 +71,8 @@ def fitted_model[AnyState: ContinualState](
     wanted = scatter_rows(finest[leaves.of_row].astype(np.int64), rows, len(sketch), -1)
     wanted = constrained(wanted, levels, samples.fitted_constraints())
     predictor = Predictor(scale, regressor, graph.lift, None, radius)
-    predictor = predictor.with_prototypes(landmark_labels, sketch, wanted)
+    predictor = predictor.with_prototypes(landmark_labels, points, wanted[rows])
+    del points
 
     centers = label_means(embedding, labels[leaves.of_row], n_clusters)
     step = partial(predictor.label_and_distance, sizes >= np.minimum(_COMMON, sizes.max()))

@@ -38,9 +38,13 @@ _SHALLOWEST = 0.8
 _MANY, _SMOOTH, _WIDE = (8, 256), (0.015, 0.03), 7
 # Fewer rows may lose their edges to the rest by chance.
 _FEW_ROWS = 100
-# Nearer centers, in standard errors, could be those of any two sets of rows.
-_ERRORS = 2
-_KEPT_NOISE = 0.6
+# By chance, two parts of m rows of one cluster lie up to this over m^¼ standard deviations apart.
+_CHANCE = 11
+# One of them may hold several clusters, so the variance is at most this many times that of a part
+# with more than this many rows.
+_WIDER, _SPREAD_ROWS = 4, 8
+# A row with many copies turns the axes, and so seems this many times as far out, in squares.
+_ERRORS = 2.8
 
 
 @dataclass(frozen=True)
@@ -49,14 +53,13 @@ class Separation:
     peak, if the smaller has far fewer edges to all others than the `roughness` would give it, or if
     it keeps far more of them than a leaf of `usual_retention`.
 
-    An `unsmoothed` row has the variance `noise`, and is one of so many `copies`. `steps` are
+    An `unsmoothed` row is one of so many `copies`. `steps` are
     those of the views' lattices, in units of the lift.
     """
 
     valley: float
     z_score: float
     roughness: float
-    noise: float
     usual_retention: float
     points: np.ndarray
     unsmoothed: np.ndarray
@@ -67,7 +70,7 @@ class Separation:
     def of(
         cls, points: np.ndarray, leaves: Leaves, steps: np.ndarray, rng: np.random.Generator
     ) -> Separation:
-        """The noise is the variance that smoothing removed, and the roughness is its share.
+        """The roughness is the share of the variance that smoothing removed.
 
         Where that is low, or the rows are no more clumped than one Gaussian's, smoothing makes
         clumps of its own. There the test is strict, and looks at the unsmoothed `points`. In rough
@@ -77,9 +80,7 @@ class Separation:
         noise = float(squared_norms(points[rows] - smoothed[rows]).mean())
         roughness = float(np.clip(noise / (points[rows].var(0).sum() or 1), 0.01, 1))
         if lenience := np.interp(roughness, _ROUGHNESS, (0, 1)):
-            clumped = float(np.interp(_clumping(points[rows], rng), _CLUMPING, (0, 1)))
-            # Without clumps, the graph's own structure is noise too, and smoothing has kept it.
-            lenience, noise = lenience * clumped, noise * (1 + _KEPT_NOISE * (1 - clumped))
+            lenience *= np.interp(_clumping(points[rows], rng), _CLUMPING, (0, 1))
         # A lattice shapes the graph if its steps are over half as long as the moves of smoothing.
         lengths = np.sqrt(squared_norms(steps)) * points[rows, -1].mean()
         steps = steps[2 * lengths > np.sqrt(roughness * points[rows].var(0).sum())]
@@ -91,7 +92,7 @@ class Separation:
         )
         usual = float(np.median(retention(leaves.links)[leaves.of_row]))
         copies = np.bincount(sets)[sets]
-        return cls(valley, z_score, roughness, noise, usual, tested, points, copies, steps)
+        return cls(valley, z_score, roughness, usual, tested, points, copies, steps)
 
     @property
     def is_line(self) -> bool:
@@ -112,7 +113,7 @@ class Separation:
         start, lines = centers[pairs[:, 0]], centers[pairs[:, 1]] - centers[pairs[:, 0]]
         directions = lines * (_BINS / (squared_norms(lines) + np.float32(1e-12)))[:, None]
         shifts = _MARGIN - np.einsum("ij,ij->i", start, directions)
-        rows, weights, numbers = _entries(leaves, labels, pairs, sizes.astype(np.int64))
+        rows, weights, numbers = _entries(leaves, labels, pairs)
         entries = rows, weights / self.copies[rows], numbers
         counts = line_histograms(self.points, entries, directions, shifts, _BINS + 2 * _MARGIN)
         is_wide = (_window_sums(counts[:, _MARGIN:-_MARGIN], _WIDE) < 0.1).any(1)
@@ -125,13 +126,25 @@ class Separation:
         step = np.sqrt(np.sort(np.square(steps))[:, -2:].sum(1))
         return distinct & ~_is_lattice_gap(counts, step)
 
-    def exceed_noise(self, leaves: Leaves, labels: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-        """Whether the centers of `pairs` differ significantly. The `leaves` are `unsmoothed`."""
-        (sizes, centers), rows = leaves.clusters(labels), np.flatnonzero(self.copies > 1)
-        # The copies' noise does not average out. It counts twice, since it also turns the axes.
-        shared = np.bincount(labels[leaves.of_row[rows]], self.copies[rows] - 1, len(sizes))
-        variances = (self.noise * (sizes + 2 * shared) / sizes**2)[pairs].sum(1)
-        return squared_norms(centers[pairs[:, 0]] - centers[pairs[:, 1]]) >= _ERRORS**2 * variances
+    def exceed_chance(self, leaves: Leaves, labels: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+        """Whether the centers of `pairs` are more standard deviations apart, along their line,
+        than chance sets two parts of one cluster. The `leaves` are `unsmoothed`."""
+        sizes, centers = leaves.clusters(labels)
+        lines = centers[pairs[:, 0]] - centers[pairs[:, 1]]
+        rows, weights, sides = leaves.spaced_rows(labels, pairs.ravel(), _FEW_ROWS)
+        offsets, copies = leaves.points[rows] - centers[pairs.ravel()[sides]], self.copies[rows]
+        along = np.einsum("ij,ij->i", offsets, lines[sides // 2])
+        terms = 1 / copies, along**2 / copies, squared_norms(offsets) / copies, copies
+        counts, on_line, overall, alike = (
+            np.bincount(sides, weights * term, pairs.size).reshape(-1, 2) for term in terms
+        )
+        freedom = np.maximum(counts.sum(1) - 2, 1)
+        own = np.where(counts > _SPREAD_ROWS, on_line / counts, np.inf)
+        variances = np.minimum(on_line.sum(1) / freedom, _WIDER * own.min(1))
+        # The centers' squared error. That of copies does not average out.
+        errors = (alike / sizes[pairs] ** 2).sum(1) * overall.sum(1) / freedom
+        by_chance = errors + _CHANCE * np.sqrt(variances) / counts.sum(1) ** 0.25
+        return squared_norms(lines) >= np.maximum(by_chance, _ERRORS * errors)
 
     def _has_valley(self, counts: np.ndarray, n_tests: np.ndarray) -> np.ndarray:
         density, peak = _density(counts)
@@ -186,35 +199,25 @@ def _is_lattice_gap(counts: np.ndarray, steps: np.ndarray) -> np.ndarray:
 
 
 def _entries(
-    leaves: Leaves, labels: np.ndarray, pairs: np.ndarray, sizes: np.ndarray
+    leaves: Leaves, labels: np.ndarray, pairs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The rows that each pair's histogram counts, their weights, and the pairs' numbers.
 
     In many dimensions the rows between two parts of one cluster belong to third parts. So the
     smaller one's neighbors in other clusters are counted too, by the weights of their edges.
     """
-    in_order = np.argsort(labels, kind="stable")
-    ends, starts = np.cumsum(leaves.sizes[in_order]), np.cumsum(sizes) - sizes
-
-    def spaced(side: int, most: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        own = sizes[pairs[:, side]]
-        counts = np.minimum(own, most)
-        numbers = np.repeat(np.arange(len(pairs)), counts)
-        steps = (own / counts)[numbers]
-        at = starts[pairs[numbers, side]] + (ranges(0 * counts, counts) * steps).astype(np.int64)
-        leaf = np.searchsorted(ends, at, "right")
-        return leaves.members[leaves.starts[in_order[leaf] + 1] - ends[leaf] + at], steps, numbers
-
     effort = min(_PAIRS / len(pairs), 1)
-    rows, steps, numbers = spaced(0, max(int(effort * _LINKED_ROWS), 2))
+    rows, steps, numbers = leaves.spaced_rows(
+        labels, pairs[:, 0], max(int(effort * _LINKED_ROWS), 2)
+    )
     graph, degrees = leaves.graph, np.diff(leaves.graph.offsets)[rows]
     edges, numbers = ranges(graph.offsets[rows], degrees), np.repeat(numbers, degrees)
     met = labels[leaves.of_row[graph.indices[edges]]]
     third = np.flatnonzero((met != pairs[numbers, 0]) & (met != pairs[numbers, 1]))
     weights = graph.weights[edges[third]] * np.repeat(steps, degrees)[third]
     parts = (
-        spaced(0, _ROWS),
-        spaced(1, max(int(effort * 10 * _ROWS), _ROWS // 2)),
+        leaves.spaced_rows(labels, pairs[:, 0], _ROWS),
+        leaves.spaced_rows(labels, pairs[:, 1], max(int(effort * 10 * _ROWS), _ROWS // 2)),
         (graph.indices[edges[third]], weights, numbers[third]),
     )
     rows, weights, numbers = map(np.concatenate, zip(*parts, strict=True))

@@ -34,7 +34,7 @@ _WIDE = 32
 _LOW_COUNT = 0.05
 _MAX_SPARSE_COLUMNS = 2**17
 _MAX_SCORE = 10.0
-# The most weight of a column with two peaks, and the shares of such columns at which it fades.
+# The most weight of a column with two peaks, and the shares of others like it at which it fades.
 _MAX_BIMODAL, _FEW_PEAKED = 6.0, (0.1, 0.2)
 _MAX_TABLE_WIDTH = 4096
 # In a wider view than this, rows hardly ever lack the same cells, and a column's mean will do.
@@ -245,9 +245,8 @@ def _bimodality(skew: np.ndarray, kurtosis: np.ndarray, counts: np.ndarray) -> n
     """
     flatness = np.maximum(kurtosis - skew**2 - 1, 0) + 2 / np.sqrt(counts)
     excess = np.clip((0.8 / flatness) ** 4, 1, _MAX_BIMODAL) - 1
-    return 1 + excess * np.interp(
-        np.count_nonzero(excess) / max(len(excess), 1), _FEW_PEAKED, (1, 0)
-    )
+    others = (np.count_nonzero(excess) - 1) / max(len(excess), 1)
+    return 1 + excess * np.interp(others, _FEW_PEAKED, (1, 0))
 
 
 def _max_norm(total_variance: float) -> float:
