@@ -217,7 +217,8 @@ def fit(views):
     points = lifted(sketch, lift_for(np.square(sketch).mean(0)))
     graph = fused_graph(lists, weights / total, points)
     embedding = smooth(graph, points)
-    return weights / total, embedding, sharpen(graph, embedding)
+    roughness = np.square(points - embedding).sum(1).mean() / points.var(0).sum()
+    return weights / total, embedding, sharpen(graph, embedding, np.clip(0.02 / roughness, 1, 40))
 
 
 # Clusters.

@@ -194,6 +194,12 @@ def test_curved_clusters():
     assert accuracy(truth, fit([points], 2).labels_) == 1
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_thin_clusters_do_not_break_without_k(seed):
+    points, truth = make_moons(500, noise=0.05, random_state=seed)
+    assert ari(truth, fit([points], "auto").labels_) == 1
+
+
 def test_more_components_than_clusters_are_grouped_by_distance(rng):
     fine = of_sizes([30] * 40, rng)
     centers = rng.normal(0, 6, (5, 20))[np.arange(40) % 5] + rng.normal(0, 2, (40, 20))

@@ -21,7 +21,6 @@ from fastmvc._fastmvc.graph import (
     empty_buffer,
     fused_graph,
     neighbor_count,
-    sharpen,
     smooth,
     view_neighbors,
 )
@@ -230,7 +229,7 @@ def leaves_of(
     state: State, graph: FusedGraph, embedding: np.ndarray, n_clusters: int = 0
 ) -> tuple[Leaves, Separation]:
     """The leaves of the sharpened graph, and the test that tells their groups apart."""
-    leaves = find_leaves(sharpen(graph.matrix, embedding), embedding, n_clusters)
+    leaves = find_leaves(graph.sharpened(embedding), embedding, n_clusters)
     steps, rng = state.steps / (graph.lift or 1), stage_rng(state.seed, 11)
     separation = Separation.of(graph.points, leaves, steps, rng)
     return fewer_leaves(leaves, separation, n_clusters), separation
@@ -272,7 +271,7 @@ def sample_graph(model: ContinualModel[State]) -> sp.csr_array:
     samples = model.state.samples
     if graph is None:
         return sp.csr_array((samples.n_samples,) * 2, dtype=np.float32)
-    edges = sharpen(graph.matrix, model.fitted_embedding[graph.rows]).tidy().tocoo()
+    edges = graph.sharpened(model.fitted_embedding[graph.rows]).tidy().tocoo()
     rows = samples.fitted_rows[graph.rows]
     matrix = sp.csr_array(
         (edges.data, (rows[edges.row], rows[edges.col])), (samples.n_samples,) * 2

@@ -10,6 +10,7 @@ from fastmvc._backend.arrays import (
     distinct_rows,
     lift_rows,
     multiply,
+    squared_norms,
 )
 from fastmvc._backend.communities import members_of
 from fastmvc._backend.graphs import (
@@ -38,7 +39,10 @@ _JOINT = 1 / 3
 # Edges this many times the usual squared length lead out of a cluster smaller than K.
 _FAR = 40.0
 _SAME_POINT = 1e-9
+# Under this roughness, sharpening reaches farther.
+_SMOOTH = 0.02
 _SMOOTHING, _STEPS = 0.8, 6
+MEASURED_ROWS = 4096
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,11 @@ class FusedGraph:
     rows: np.ndarray
     points: np.ndarray
     lift: float
+
+    def sharpened(self, embedding: np.ndarray) -> Sparse:
+        """By its `embedding`; more gently in smooth data, where a thin cluster would break."""
+        reach = _SMOOTH / (roughness_of(self.points, embedding) + _SAME_POINT)
+        return sharpen(self.matrix, embedding, float(np.clip(reach, 1, _FAR)))
 
 
 def neighbor_count(n_samples: int) -> int:
@@ -168,6 +177,13 @@ def smooth(graph: Sparse, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """
     smoothed, objective = propagate(graph, points, _SMOOTHING, _STEPS)
     return smoothed, objective / len(points)
+
+
+def roughness_of(points: np.ndarray, smoothed: np.ndarray) -> float:
+    """The share of the variance that smoothing removed."""
+    rows = slice(None, None, 1 + len(points) // MEASURED_ROWS)
+    removed = squared_norms(points[rows] - smoothed[rows]).mean()
+    return float(removed / (points[rows].var(0).sum() or 1))
 
 
 def sharpen(graph: Sparse, points: np.ndarray, reach: float = 1.0) -> Sparse:

@@ -17,6 +17,7 @@ from fastmvc._backend.arrays import (
 )
 from fastmvc._backend.communities import line_histograms, ranges
 from fastmvc._backend.graphs import retention, row_sums
+from fastmvc._fastmvc.graph import MEASURED_ROWS, roughness_of
 from fastmvc._fastmvc.leaves import Leaves
 from fastmvc._fastmvc.signal import clumping
 from fastmvc._solvers.louvain import is_tight
@@ -30,7 +31,7 @@ _ROWS, _LINKED_ROWS, _PAIRS = 400, 8, 256
 # many standard deviations, and the roughness at which the test is each.
 _VALLEYS, _Z_SCORES, _ROUGHNESS = (0.85, 1.0), (2.2, 1.5), (0.05, 0.25)
 # The clumping at which the test is strictest and most lenient, and the rows that measure it.
-_CLUMPING, _PROBES, _CANDIDATES = (0, 0.1), 512, 4096
+_CLUMPING, _PROBES = (0, 0.1), 512
 # Smoothing ripples the density, and among many rows any ripple is significant.
 _SHALLOWEST = 0.8
 # Beyond this many clusters, at each roughness, some valleys come by chance (Bonferroni), but none
@@ -70,15 +71,12 @@ class Separation:
     def of(
         cls, points: np.ndarray, leaves: Leaves, steps: np.ndarray, rng: np.random.Generator
     ) -> Separation:
-        """The roughness is the share of the variance that smoothing removed.
-
-        Where that is low, or the rows are no more clumped than one Gaussian's, smoothing makes
-        clumps of its own. There the test is strict, and looks at the unsmoothed `points`. In rough
-        data, clusters show only in the smoothed points of the `leaves`.
+        """Where the roughness is low, or the rows are no more clumped than one Gaussian's,
+        smoothing makes clumps of its own. There the test is strict, and looks at the unsmoothed
+        `points`. In rough data, clusters show only in the smoothed points of the `leaves`.
         """
-        rows, smoothed = slice(None, None, 1 + len(points) // _CANDIDATES), leaves.points
-        noise = float(squared_norms(points[rows] - smoothed[rows]).mean())
-        roughness = float(np.clip(noise / (points[rows].var(0).sum() or 1), 0.01, 1))
+        rows, smoothed = slice(None, None, 1 + len(points) // MEASURED_ROWS), leaves.points
+        roughness = float(np.clip(roughness_of(points, smoothed), 0.01, 1))
         if lenience := np.interp(roughness, _ROUGHNESS, (0, 1)):
             lenience *= np.interp(_clumping(points[rows], rng), _CLUMPING, (0, 1))
         # A lattice shapes the graph if its steps are over half as long as the moves of smoothing.
