@@ -251,7 +251,7 @@ def separation(points, smoothed, clumping):
     return 0.85 + 0.15 * lenience, 2.2 - 0.7 * lenience, roughness, tested
 
 
-def chance_score(points, a, b):
+def chance_score(points, a, b, roughness):
     """The standard deviations between the centers of the rows `a` and `b`, times m^¼."""
     contrast = a / a.sum() - b / b.sum()
     line = contrast @ points
@@ -261,7 +261,8 @@ def chance_score(points, a, b):
     own = [4 * np.mean((part @ line) ** 2) for part in parts if len(part) > 8]
     error = np.trace(covariance) * contrast @ (points[:, None] == points).all(2) @ contrast
     score = (line @ line - error) / np.sqrt(min([line @ covariance @ line, *own]))
-    return score * len(offsets) ** 0.25 if line @ line >= 2.8 * error else -np.inf
+    evidence = len(offsets) + roughness * len(points) / 50
+    return score * evidence**0.25 if line @ line >= 2.8 * error else -np.inf
 
 
 def is_isolated(graph, inside, other, roughness, usual_retention):

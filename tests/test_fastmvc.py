@@ -218,8 +218,8 @@ def test_centers_must_be_farther_apart_than_by_chance(rng, n_copies, n_joined):
         Leaves.of(stored(edges), single(points), labels),
         np.minimum(range(4), n_joined),
     )
-    found = Separation.of(leaves.points, leaves, NO_STEPS, rng)
-    score = plain.chance_score(points, clusters[labels] == 0, clusters[labels] == 1)
+    found = replace(Separation.of(leaves.points, leaves, NO_STEPS, rng), roughness=0.5)
+    score = plain.chance_score(points, clusters[labels] == 0, clusters[labels] == 1, 0.5)
     for margin in -0.01, 0.01:
         with patch.multiple(
             Separation.__module__, _CHANCE=max(score, 0) + margin, _FEW_ROWS=len(points)

@@ -182,6 +182,11 @@ def test_chance_splits_or_joins_none_of_very_many_blobs(rng, k, size):
     assert fit([view], "auto").n_clusters_ == k
 
 
+def test_no_row_strays_among_more_blobs_than_the_search_has_cells(rng):
+    truth = of_sizes([15] * 2000, rng)
+    assert ari(truth, fit([gaussians(truth, rng, 200)], "auto").labels_) == 1
+
+
 def test_a_giant_stays_whole_if_k_counts_clusters_that_cannot_be_found(rng):
     truth = of_sizes([3000] + [400] * 4, rng)
     labels = fit([gaussians(truth, rng), gaussians(truth, rng, 30)], 7).labels_

@@ -40,7 +40,7 @@ _JOINT = 1 / 3
 _FAR = 40.0
 _SAME_POINT = 1e-9
 # Under this roughness, sharpening reaches farther.
-_SMOOTH = 0.02
+_SMOOTH_DATA = 0.02
 _SMOOTHING, _STEPS = 0.8, 6
 MEASURED_ROWS = 4096
 
@@ -59,7 +59,7 @@ class FusedGraph:
 
     def sharpened(self, embedding: np.ndarray) -> Sparse:
         """By its `embedding`; more gently in smooth data, where a thin cluster would break."""
-        reach = _SMOOTH / (roughness_of(self.points, embedding) + _SAME_POINT)
+        reach = _SMOOTH_DATA / (roughness_of(self.points, embedding) + _SAME_POINT)
         return sharpen(self.matrix, embedding, float(np.clip(reach, 1, _FAR)))
 
 

@@ -40,7 +40,8 @@ _MANY, _SMOOTH, _WIDE = (8, 256), (0.015, 0.03), 7
 # Fewer rows may lose their edges to the rest by chance.
 _FEW_ROWS = 100
 # By chance, two parts of m rows of one cluster lie up to this over m^¼ standard deviations apart.
-_CHANCE = 11
+# In large, rough data the graph is the better guide, so m grows by this share of roughness × rows.
+_CHANCE, _TRUST = 11, 0.02
 # One of them may hold several clusters, so the variance is at most this many times that of a part
 # with more than this many rows.
 _WIDER, _SPREAD_ROWS = 4, 8
@@ -141,7 +142,8 @@ class Separation:
         variances = np.minimum(on_line.sum(1) / freedom, _WIDER * own.min(1))
         # The centers' squared error. That of copies does not average out.
         errors = (alike / sizes[pairs] ** 2).sum(1) * overall.sum(1) / freedom
-        by_chance = errors + _CHANCE * np.sqrt(variances) / counts.sum(1) ** 0.25
+        evidence = counts.sum(1) + _TRUST * self.roughness * len(self.points)
+        by_chance = errors + _CHANCE * np.sqrt(variances) / evidence**0.25
         return squared_norms(lines) >= np.maximum(by_chance, _ERRORS * errors)
 
     def _has_valley(self, counts: np.ndarray, n_tests: np.ndarray) -> np.ndarray:

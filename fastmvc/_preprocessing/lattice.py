@@ -24,16 +24,18 @@ def lattice_steps(projection: Projection, sample: list[Block]) -> np.ndarray:
     n_gaps = np.count_nonzero(gaps > 0, 0)
     is_discrete = (n_gaps > 0) & (n_gaps < min(_MOST_VALUES, len(rows) / 2))
     columns = np.flatnonzero(is_discrete & (gaps.max(0, initial=0) < _WIDEST_GAP * scores.std(0)))
-    # Roots and logarithms stretch the first step most.
-    ends = np.zeros((2, rows.shape[1]))
-    for column in columns:
-        values = np.unique(rows[~np.isnan(rows[:, column]), column]).astype(np.float64)
-        ends[:, column] = values[0], values[0] + np.quantile(np.diff(values), 0.5, method="lower")
-    usual = np.diff(scaler.scores(ends), axis=0)[0, columns]
+    usual = np.array([_usual_gap(column) for column in scores.T[columns]])
     scaled, present = scaler(rows)
     shrinkage = scaled[:, -1].sum() / max(present.sum(), 1) / scaler.lift
     lengths = (shrinkage * usual).astype(np.float32)
     return longest(lengths[:, None] * projection.components[columns])
+
+
+def _usual_gap(column: np.ndarray) -> float:
+    """The median gap, weighted by the rows on its emptier side. Logarithms make gaps unequal."""
+    values, counts = np.unique(column, return_counts=True)
+    weights = np.minimum(counts[:-1], counts[1:])
+    return float(np.quantile(np.diff(values), 0.5, method="inverted_cdf", weights=weights))
 
 
 def longest(steps: np.ndarray) -> np.ndarray:

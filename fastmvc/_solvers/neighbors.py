@@ -7,12 +7,13 @@ from queue import Empty, SimpleQueue
 
 import numpy as np
 
-from fastmvc._backend.arrays import Sparse, normalize_rows, padded, top_k
+from fastmvc._backend.arrays import Sparse, normalize_rows, padded, squared_norms, top_k
 from fastmvc._backend.assign import assign, most_similar
 from fastmvc._backend.blocks import row_blocks
 from fastmvc._backend.communities import members_of, ranges
 from fastmvc._backend.fixed_point import FixedPointRows, Groups
 from fastmvc._backend.graphs import neighbor_graph, two_hops
+from fastmvc._backend.rows import collect, derive
 from fastmvc._backend.threads import parallel_map
 from fastmvc._solvers.kmeans import quantize
 
@@ -26,6 +27,8 @@ _CANDIDATES, _SPARSE_CANDIDATES = 600, 1200
 _ROUND = 2000
 _FOLLOWED, _GROUP = 10, 16
 _SPARSE_TILE = 64
+# A stray's squared distance from a neighbor is this many times the neighbor's own.
+_STRAY, _MOST_STRAYS = 6, 1000
 # Zero similarity, give or take the rounding of float32 or of fixed point, is no pair.
 _NO_SIMILARITY, _NO_ROUNDED_SIMILARITY = 1e-6, 1e-3
 
@@ -114,8 +117,15 @@ def find_neighbors(
 
     budget = _ROUND if recall else _CANDIDATES if sparse_rows is None else _SPARSE_CANDIDATES
     affordable, absent = max(budget * n_cells // len(rows), _PROBES), np.flatnonzero(~present)
+
+    def finish(n_probes: int) -> tuple[np.ndarray, np.ndarray]:
+        order = probe(n_probes)
+        if sparse_rows is None:
+            _search_strays(search, points, rows, partners)
+        return partners, np.append(order, absent)
+
     if recall is None and affordable == _PROBES:
-        return partners, np.append(probe(_PROBES), absent)
+        return finish(_PROBES)
 
     # A few rows meet all others, to see in how many cells their neighbors must be candidates.
     trials = rows[: _TRIALS * (1 if recall is None else 4)]
@@ -128,7 +138,25 @@ def find_neighbors(
         if _refine(search, partners, order, trials, truth, wanted):
             return partners, np.append(order, absent)
         affordable *= 4
-    return partners, np.append(probe(n_probes), absent)
+    return finish(n_probes)
+
+
+def _search_strays(
+    search: Search, points: np.ndarray, rows: np.ndarray, partners: np.ndarray
+) -> None:
+    """A few of the `rows` meet all others: those much farther from a neighbor than it is from its.
+
+    Among more clusters than cells, a row may fall in a cell that its cluster does not probe.
+    """
+    near = partners[:, partners.shape[1] // 3]
+    squares = derive(
+        lambda own, other: squared_norms(own - points[other])[:, None], points, near, width=1
+    )
+    squares = collect(squares)[:, 0] * (near >= 0)
+    ratios = squares / (squares[near] + _NO_SIMILARITY)
+    if len(strays := np.flatnonzero(ratios > _STRAY)):
+        strays = strays[np.argsort(-ratios[strays], kind="stable")[:_MOST_STRAYS]]
+        partners[strays] = search(Groups.all_pairs(strays, rows))
 
 
 def _centers(points: np.ndarray, n_cells: int, rng: np.random.Generator) -> np.ndarray:
