@@ -269,12 +269,13 @@ def is_isolated(graph, inside, other, roughness, usual_retention):
     own, others = (graph[rows][:, inside].sum() / graph[rows].sum() for rows in (inside, other))
     is_tight = 10 < inside.sum() < 100 and own - others > 2.6 * usual_retention
     is_cut_off = graph[inside][:, ~inside].sum() < roughness * min(inside.sum() / 10, 10)
-    return is_tight or (is_cut_off and 10 ** (inside.sum() + 1.0) > len(graph))
+    return is_tight or is_cut_off
 
 
-def valley(graph, points, smaller, larger, z_score, surplus=1):
+def valley(graph, points, smaller, larger, z_score, surplus, shallowest):
     """The least ratio of the density to its lower peak between two clusters, plus a margin for
-    chance, where it is under 0.8 without. There are `surplus` times too many clusters to trust it.
+    chance, where it is under the `shallowest` without. There are `surplus` times too many clusters
+    to trust it.
 
     Eight rows of the smaller stand for it in counting its neighbors in other clusters."""
     start, line = points[smaller].mean(0), points[larger].mean(0) - points[smaller].mean(0)
@@ -288,7 +289,7 @@ def valley(graph, points, smaller, larger, z_score, surplus=1):
     if np.convolve(counts[2:-2], np.ones(7), "valid").min() >= 0.1:
         z_score = np.sqrt(z_score**2 + 2 * np.log(surplus))
     ratios = (density + z_score * np.sqrt(peaks + density)) / np.maximum(peaks, 1e-30)
-    return ratios[density < 0.8 * peaks].min(initial=np.inf)
+    return ratios[density < shallowest * peaks].min(initial=np.inf)
 
 
 def spectral_embedding(links, n_clusters):

@@ -20,6 +20,7 @@ from fastmvc._fastmvc import discovery, graph, modes, signal, sketch, start, tre
 from fastmvc._fastmvc.leaves import Leaves
 from fastmvc._fastmvc.rare import closed_subset
 from fastmvc._fastmvc.separation import Separation
+from fastmvc._fastmvc.valleys import Histograms
 from fastmvc._fastmvc.view_weights import ViewAgreement
 from fastmvc._solvers.algebra import leading_eigenpairs
 from tests import plain_fastmvc as plain
@@ -241,19 +242,18 @@ def test_which_clusters_are_isolated(roughness, usual):
         assert_array_equal(separation.is_isolated(leaves.links, leaves.sizes, pairs), expected)
 
 
-@given(generators, st.sampled_from([4, 16]))
-def test_the_valley_test_turns_at_the_plain_depth(rng, n_clusters):
+@given(generators, st.sampled_from([(4, 0.05, 0.8), (4, 0.03, 0.7), (40, 0.01, 0.6)]))
+def test_the_valley_test_turns_at_the_plain_depth(rng, setting):
+    n_clusters, roughness, shallowest = setting
     edges, points, labels = scene(rng, n_clusters, 0.7)
     leaves, own = Leaves.of(stored(edges), single(points), labels), np.arange(n_clusters)
     pair = np.argsort(leaves.sizes)[np.sort(rng.choice(n_clusters, 2, replace=False))]
     members, z_score = (np.flatnonzero(labels == label) for label in pair), rng.uniform(1, 3)
-    depth = plain.valley(edges, points, *members, z_score, max(n_clusters / 8, 1))
-    # At this roughness and retention, no cluster is isolated.
-    rows = leaves.points, leaves.points, np.ones(len(points))
-    separation = Separation(1, z_score, -1.0, 1, *rows, NO_STEPS)
+    surplus = max(n_clusters / (2e5 * roughness**2), 1)
+    depth = plain.valley(edges, points, *members, z_score, surplus, shallowest)
+    histograms = Histograms.of(leaves, own, pair[None])
     for margin in -1e-3, 1e-3:
-        asked = replace(separation, valley=depth + margin)
-        found = asked.are_distinct(leaves, own, leaves.links, pair[None])
+        found = histograms.have_valleys(depth + margin, z_score, roughness, n_clusters)
         assert found == [margin > 0 and depth < np.inf]
 
 

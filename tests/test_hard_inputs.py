@@ -233,6 +233,11 @@ def test_a_few_dozen_rows_of_noise_seldom_make_clusters(rng):
     assert counts.count(1) >= 18
 
 
+@pytest.mark.parametrize("width", [3, 4])
+def test_a_large_uniform_sample_is_not_cut_into_sectors(rng, width):
+    assert [fit([rng.random((20_000, width))], "auto").n_clusters_ for _ in range(2)] == [1, 1]
+
+
 def test_one_blob_in_200_columns_is_one_cluster():
     for seed in range(4):
         rng = np.random.default_rng(100 + seed)

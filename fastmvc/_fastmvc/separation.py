@@ -1,8 +1,5 @@
-"""Whether two clusters are distinct.
-
-Their rows are projected on the line through the two centers, and the histogram must have a
-significant valley. The edges can show the same where a cluster is small or curved.
-"""
+"""Whether two clusters are distinct: the density between them has a valley, or few edges join them,
+and they lie farther apart than chance would set them."""
 
 from dataclasses import dataclass
 
@@ -15,28 +12,18 @@ from fastmvc._backend.arrays import (
     normalize_rows,
     squared_norms,
 )
-from fastmvc._backend.communities import line_histograms, ranges
 from fastmvc._backend.graphs import retention, row_sums
 from fastmvc._fastmvc.graph import MEASURED_ROWS, roughness_of
 from fastmvc._fastmvc.leaves import Leaves
 from fastmvc._fastmvc.signal import clumping
+from fastmvc._fastmvc.valleys import Histograms
 from fastmvc._solvers.louvain import is_tight
 
-# Bins between the two centers, and beyond each. The density is counted over a window of them.
-_BINS, _MARGIN, _WINDOW = 12, 2, 3
-# The smaller cluster gives at most this many rows and the larger ten times as many, and this many
-# rows of the smaller give their neighbors: fewer, where more than this many pairs are tested.
-_ROWS, _LINKED_ROWS, _PAIRS = 400, 8, 256
 # From the strictest test to the most lenient: the density that a valley must fall under, by how
 # many standard deviations, and the roughness at which the test is each.
 _VALLEYS, _Z_SCORES, _ROUGHNESS = (0.85, 1.0), (2.2, 1.5), (0.05, 0.25)
 # The clumping at which the test is strictest and most lenient, and the rows that measure it.
 _CLUMPING, _PROBES = (0, 0.1), 512
-# Smoothing ripples the density, and among many rows any ripple is significant.
-_SHALLOWEST = 0.8
-# Beyond this many clusters, at each roughness, some valleys come by chance (Bonferroni), but none
-# of this many empty bins in a row.
-_MANY, _SMOOTH, _WIDE = (8, 256), (0.015, 0.03), 7
 # Fewer rows may lose their edges to the rest by chance.
 _FEW_ROWS = 100
 # By chance, two parts of m rows of one cluster lie up to this over m^¼ standard deviations apart.
@@ -55,8 +42,8 @@ class Separation:
     peak, if the smaller has far fewer edges to all others than the `roughness` would give it, or if
     it keeps far more of them than a leaf of `usual_retention`.
 
-    An `unsmoothed` row is one of so many `copies`. `steps` are
-    those of the views' lattices, in units of the lift.
+    An `unsmoothed` row is one of so many `copies`. `steps` are those of the views' lattices, in
+    units of the lift.
     """
 
     valley: float
@@ -108,22 +95,11 @@ class Separation:
     ) -> np.ndarray:
         """For `pairs` of a partition's clusters, the smaller first. `links` is the clusters' graph,
         and the `leaves` have these `points`."""
-        sizes, centers = leaves.clusters(labels)
-        start, lines = centers[pairs[:, 0]], centers[pairs[:, 1]] - centers[pairs[:, 0]]
-        directions = lines * (_BINS / (squared_norms(lines) + np.float32(1e-12)))[:, None]
-        shifts = _MARGIN - np.einsum("ij,ij->i", start, directions)
-        rows, weights, numbers = _entries(leaves, labels, pairs)
-        entries = rows, weights / self.copies[rows], numbers
-        counts = line_histograms(self.points, entries, directions, shifts, _BINS + 2 * _MARGIN)
-        is_wide = (_window_sums(counts[:, _MARGIN:-_MARGIN], _WIDE) < 0.1).any(1)
-        distinct = self._has_valley(counts, np.where(is_wide, 1, len(sizes)))
+        histograms, sizes = Histograms.of(leaves, labels, pairs), leaves.sizes_of(labels)
+        distinct = histograms.have_valleys(self.valley, self.z_score, self.roughness, len(sizes))
         if not self.is_line:
-            is_plausible = _dips(counts) | (sizes[pairs[:, 0]] > _FEW_ROWS)
-            distinct |= self.is_isolated(links, sizes, pairs) & is_plausible
-        steps = directions[:, :-1] @ self.steps.T * (start + lines / 2)[:, -1:]
-        # A change of category is a step in two columns.
-        step = np.sqrt(np.sort(np.square(steps))[:, -2:].sum(1))
-        return distinct & ~_is_lattice_gap(counts, step)
+            distinct |= self.is_isolated(links, sizes, pairs)
+        return distinct & ~histograms.are_lattice_gaps(self.steps)
 
     def exceed_chance(self, leaves: Leaves, labels: np.ndarray, pairs: np.ndarray) -> np.ndarray:
         """Whether the centers of `pairs` are more standard deviations apart, along their line,
@@ -146,20 +122,12 @@ class Separation:
         by_chance = errors + _CHANCE * np.sqrt(variances) / evidence**0.25
         return squared_norms(lines) >= np.maximum(by_chance, _ERRORS * errors)
 
-    def _has_valley(self, counts: np.ndarray, n_tests: np.ndarray) -> np.ndarray:
-        density, peak = _density(counts)
-        surplus = np.maximum(n_tests / np.interp(self.roughness, _SMOOTH, _MANY), 1)
-        z_scores = np.sqrt(self.z_score**2 + 2 * np.log(surplus))[:, None]
-        is_sure = self.valley * peak - density > z_scores * np.sqrt(peak + density)
-        return (is_sure & (density < _SHALLOWEST * peak)).any(1)
-
     def is_isolated(self, links: Sparse, sizes: np.ndarray, pairs: np.ndarray) -> np.ndarray:
         """For the first of each of the `pairs`."""
         (first, second), matrix, volumes = pairs.T, links.to_scipy(), row_sums(links)
         inside, sizes = matrix.diagonal()[first], sizes[first]
         # In rough data, a part of one cluster has about a tenth of its edges to the rest.
         is_cut_off = volumes[first] - inside < self.roughness * np.minimum(sizes, _FEW_ROWS) / 10
-        is_cut_off &= sizes > np.log10(len(self.points) / 10)  # So many outliers meet by chance.
         # Were the two parts of one cluster, the first would be no likelier an end of its own edges
         # than of the second's.
         excess = inside / volumes[first] - matrix[first, second] / volumes[second]
@@ -170,55 +138,3 @@ def _clumping(points: np.ndarray, rng: np.random.Generator) -> float:
     """Against shuffled columns. They are principal axes, which in one Gaussian are independent."""
     points = points[rng.permutation(distinct_rows(points)[0])]
     return clumping(points, normalize_rows(rng.permuted(points, axis=0)), _PROBES)
-
-
-def _window_sums(counts: np.ndarray, n_bins: int) -> np.ndarray:
-    return np.lib.stride_tricks.sliding_window_view(counts, n_bins, 1).sum(2)
-
-
-def _density(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Along each histogram: the density, and the lower of its peaks on either side."""
-    density = _window_sums(counts, _WINDOW)
-    left, right = (np.maximum.accumulate(side, 1) for side in (density, density[:, ::-1]))
-    return density, np.minimum(left, right[:, ::-1])
-
-
-def _dips(counts: np.ndarray) -> np.ndarray:
-    """Whether each histogram has a valley, significant or not."""
-    density, peak = _density(counts)
-    return (density < _SHALLOWEST * peak).any(1)
-
-
-def _is_lattice_gap(counts: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """Whether a blur of half a lattice's step, given in bins, leaves a histogram no valley."""
-    is_gap, bins = steps > _WINDOW - 1, np.arange(counts.shape[1])
-    if is_gap.any():
-        kernels = np.exp(-2 * np.square((bins[:, None] - bins) / steps[is_gap, None, None]))
-        is_gap[is_gap] = ~_dips(np.einsum("pij,pj->pi", kernels, counts[is_gap]))
-    return is_gap
-
-
-def _entries(
-    leaves: Leaves, labels: np.ndarray, pairs: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The rows that each pair's histogram counts, their weights, and the pairs' numbers.
-
-    In many dimensions the rows between two parts of one cluster belong to third parts. So the
-    smaller one's neighbors in other clusters are counted too, by the weights of their edges.
-    """
-    effort = min(_PAIRS / len(pairs), 1)
-    rows, steps, numbers = leaves.spaced_rows(
-        labels, pairs[:, 0], max(int(effort * _LINKED_ROWS), 2)
-    )
-    graph, degrees = leaves.graph, np.diff(leaves.graph.offsets)[rows]
-    edges, numbers = ranges(graph.offsets[rows], degrees), np.repeat(numbers, degrees)
-    met = labels[leaves.of_row[graph.indices[edges]]]
-    third = np.flatnonzero((met != pairs[numbers, 0]) & (met != pairs[numbers, 1]))
-    weights = graph.weights[edges[third]] * np.repeat(steps, degrees)[third]
-    parts = (
-        leaves.spaced_rows(labels, pairs[:, 0], _ROWS),
-        leaves.spaced_rows(labels, pairs[:, 1], max(int(effort * 10 * _ROWS), _ROWS // 2)),
-        (graph.indices[edges[third]], weights, numbers[third]),
-    )
-    rows, weights, numbers = map(np.concatenate, zip(*parts, strict=True))
-    return rows, weights, numbers
