@@ -50,7 +50,9 @@ class Predictor:
         return leading if (self.scale == 1).all() else leading * self.scale
 
     def inputs(self, coordinates: np.ndarray) -> np.ndarray:
-        scaled = self._scaled(coordinates)
+        return self._unit(self._scaled(coordinates))
+
+    def _unit(self, scaled: np.ndarray) -> np.ndarray:
         return normalize_rows(scaled) if self.lift is None else lift_rows(scaled, self.lift)
 
     def embed(self, coordinates: np.ndarray) -> np.ndarray:
@@ -86,11 +88,11 @@ class Predictor:
 
     def outlier_score(self, coordinates: np.ndarray) -> np.ndarray:
         """The distance from the nearest landmark, plus any length beyond `radius`, in radii."""
-        inputs, landmarks = self.inputs(coordinates), self.regressor.landmarks
+        scaled, landmarks = self._scaled(coordinates), self.regressor.landmarks
+        inputs = self._unit(scaled)
         scores = np.sqrt(squared_norms(inputs - landmarks[assign(inputs, landmarks)]))
         if self.radius:
-            lengths = np.sqrt(squared_norms(self._scaled(coordinates)))
-            scores += np.maximum(lengths / self.radius - 1, 0)
+            scores += np.maximum(np.sqrt(squared_norms(scaled)) / self.radius - 1, 0)
         return np.where(squared_norms(inputs) > 0, scores, 2)
 
     def with_prototypes(
