@@ -32,6 +32,7 @@ def test_a_new_topic_gets_a_new_cluster():
     tickets = run(TUTORIALS / "arriving-texts.md")["tickets"]
     is_last = tickets["cluster"] == tickets["cluster"].max()
     assert adjusted_rand_score(tickets["topic"] == "battery", is_last) > 0.8
+    assert tickets["cluster"].nunique() == tickets["topic"].nunique()
 
 
 def test_writing_replaces_the_output_and_the_picture(tmp_path):

@@ -14,7 +14,7 @@ from fastmvc._fastmvc.separation import Separation
 from fastmvc._fastmvc.tree import cut, merge_tree
 
 # Under this share of their lower peak, the density between two clusters is a plain gap.
-_GAP, _GAP_Z_SCORE = 0.5, 1.5
+_GAP, _GAP_Z_SCORE = 0.5, 2.0
 _CANDIDATES, _SCORED_ROWS = 32, 2000
 # The scores are noisy, so the middle of those this close to the best is steadier than the best.
 _PLATEAU = 0.02

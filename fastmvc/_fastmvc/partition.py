@@ -92,8 +92,6 @@ def corrected(start: Partition) -> Partition:
     if start.modes.max() == labels.max():
         return replace(start, labels=start.modes)
     wholes = intersect(start.modes, join_halves(leaves, labels))
-    # Where the modes are far too few, one of them may well hold several clusters.
-    are_enough = 2 * start.modes.max() >= labels.max()
-    giant = _giant_alone(leaves, start.modes if are_enough else wholes, start.modes)
+    giant = _giant_alone(leaves, wholes, start.modes)
     discounts = (labels, _SAME_START), (wholes, _SAME_WHOLE), (giant, FIRST)
     return replace(start, labels=cut(merge_tree(leaves, discounts), labels.max() + 1))
