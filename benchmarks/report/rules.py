@@ -24,7 +24,9 @@ VARIANTS = {
         patch.object, ViewAgreement, "weights", lambda views: np.ones(len(views.probes))
     ),
     "No smoothing": partial(patch.object, graph, "_STEPS", 0),
-    "No sharpening": partial(patch.object, algorithm, "sharpen", lambda matrix, _: matrix),
+    "No sharpening": partial(
+        patch.object, graph.FusedGraph, "sharpened", lambda fused, _: fused.matrix
+    ),
     "No spectral embedding": partial(patch.object, start, "_SPECTRAL", 0.0),
     "k-means is not corrected": partial(patch.object, algorithm, "corrected", lambda same: same),
 }
