@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy.sparse as sp
 
 from fastmvc._backend.arrays import Sparse
 from fastmvc._backend.communities import (
@@ -20,6 +21,8 @@ from fastmvc._solvers.louvain import louvain
 _SAME_START, _SAME_WHOLE = 3.5, 7.0
 # A tail is this many further modes of this many rows.
 _TAIL, _TAIL_ROWS = 3, 20
+# k modes that agree with k-means on this share of the rows have the better borders.
+_AGREEMENT = 0.9
 
 
 @dataclass(frozen=True)
@@ -86,10 +89,10 @@ def _giant_alone(leaves: Leaves, labels: np.ndarray, modes: np.ndarray) -> np.nd
 
 def corrected(start: Partition) -> Partition:
     """As many clusters as `start` has, from k-means, which cuts large clusters and hides small
-    ones. A mode leaves its cluster where two others are the halves of one, and modes that are
-    just as many stand."""
+    ones. A mode leaves its cluster where two others are the halves of one."""
     leaves, labels = start.leaves, start.labels
-    if start.modes.max() == labels.max():
+    shared = sp.coo_array((leaves.sizes, (start.modes, labels))).tocsr().max(1).sum()
+    if start.modes.max() == labels.max() and shared > _AGREEMENT * len(leaves.points):
         return replace(start, labels=start.modes)
     wholes = intersect(start.modes, join_halves(leaves, labels))
     giant = _giant_alone(leaves, wholes, start.modes)
